@@ -3,7 +3,7 @@ PORT ?= 8000
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: book page preview lab test lint bench mutants seeds
+.PHONY: book page preview lab test lint bench mutants seeds released
 
 book: $(INSTALLED)  ## Run and check every page, and write _build/html
 	$(BIN)/python -m helpers.book
@@ -38,6 +38,9 @@ mutants: $(INSTALLED)  ## Break the engines one way at a time; the book must not
 
 seeds: $(INSTALLED)  ## Run every page under three other seeds
 	$(BIN)/python tools/seeds.py
+
+released: $(INSTALLED)  ## Run the released notebooks on today's package
+	$(BIN)/python tools/released.py
 
 $(INSTALLED): requirements.txt pyproject.toml
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
