@@ -6,12 +6,18 @@ import numpy as np
 from IPython.display import display
 from numpy.typing import ArrayLike, NDArray
 
+from helpers.runtime import in_live_notebook
 from helpers.validation import real_number
 
 __all__ = ["FalseClaim", "claim"]
 
 #: The build finds a page's claims by this opening.
 CLAIM_TAG = '<p class="claim">'
+FALSE_MARK = "✗ False here."
+# Inline, since a notebook has none of the book's style sheets.
+_RED = (
+    "color: #a40e26; background: #ffebe9; border-left: 4px solid; padding: 0.4em 0.7em"
+)
 
 
 class FalseClaim(AssertionError):
@@ -32,6 +38,18 @@ def _summary(values: NDArray[np.generic]) -> str:
     return text if values.size == 1 else f"{text} over {values.size:,} values"
 
 
+def _closeness(values: NDArray[np.generic], near: ArrayLike, within: ArrayLike) -> str:
+    """Word the condition. Where entries have their own, show the closest call."""
+    measured, target, margin = (
+        a.ravel() for a in np.broadcast_arrays(values, near, within)
+    )
+    worst = np.argmax(abs(measured - target) - margin)
+    words = f"within {_number(margin[worst])} of {_number(target[worst])}"
+    if np.ptp(target) == np.ptp(margin) == 0:
+        return words
+    return f"near their own targets (closest call: {_number(measured[worst])}, {words})"
+
+
 def claim(
     sentence: str,
     measured: ArrayLike,
@@ -42,10 +60,12 @@ def claim(
     within: ArrayLike | None = None,
     equals: ArrayLike | None = None,
 ) -> None:
-    """Show `sentence` with the measurement behind it, or raise `FalseClaim`.
+    """Show `sentence` with the measurement behind it.
 
     Every element of `measured` must be finite and meet every condition given:
-    `above`, `below`, `equals`, or no farther from `near` than `within`.
+    `above`, `below`, `equals`, or no farther from `near` than `within`. A false claim
+    raises `FalseClaim`, except in a live notebook: there it shows in red, and the
+    notebook goes on.
     """
     if (near is None) != (within is None):
         raise TypeError("near and within go together")
@@ -58,12 +78,10 @@ def claim(
     if below is not None:
         conditions[f"below {_number(real_number('below', below))}"] = values < below
     if near is not None and within is not None:
-        target, margin = np.asarray(near), np.asarray(within)
-        if not np.isfinite(margin).all():
+        if not np.isfinite(within).all():
             raise ValueError(f"within must be finite, got {within}")
-        goal = _summary(target) if target.size == 1 else "its expected value"
-        distance = _number(margin.max())
-        conditions[f"within {distance} of {goal}"] = abs(values - target) <= margin
+        close = abs(values - np.asarray(near)) <= np.asarray(within)
+        conditions[_closeness(values, near, within)] = close
     if equals is not None:
         conditions[f"exactly {equals}"] = values == np.asarray(equals)
     if not conditions:
@@ -72,10 +90,15 @@ def claim(
     evidence = f"Measured {_summary(values)}; must be {' and '.join(conditions)}."
     sentence = sentence.rstrip(".") + "."
     finite = values.dtype.kind != "f" or np.isfinite(values).all()
-    if not (finite and all(np.all(np.asarray(met)) for met in conditions.values())):
+    if finite and all(np.all(np.asarray(met)) for met in conditions.values()):
+        tag, mark = CLAIM_TAG, "✓ Checked."
+    elif in_live_notebook():
+        tag, mark = f'<p class="claim claim-false" style="{_RED}">', FALSE_MARK
+    else:
         raise FalseClaim(f"{sentence} {evidence}")
     html = (
-        f"{CLAIM_TAG}<b>✓ Checked.</b> {escape(sentence)} "
-        f"<small>{escape(evidence)}</small></p>"
+        f"{tag}<b>{mark}</b> {escape(sentence)} <small>{escape(evidence)}</small></p>"
     )
-    display({"text/html": html, "text/plain": f"✓ {sentence} {evidence}"}, raw=True)
+    display(
+        {"text/html": html, "text/plain": f"{mark} {sentence} {evidence}"}, raw=True
+    )

@@ -1,0 +1,17 @@
+"""Where the package is running: in the book's build, in a reader's notebook, or elsewhere."""
+
+import os
+import sys
+
+#: The book's build sets this variable to 1.
+STATIC_SWITCH = "VANISHING_GRADIENTS_STATIC"
+
+
+def building() -> bool:
+    return os.environ.get(STATIC_SWITCH) == "1"
+
+
+def in_live_notebook() -> bool:
+    # IPython is slow to import, and a kernel has it already.
+    ipython = sys.modules.get("IPython")
+    return hasattr(ipython and ipython.get_ipython(), "kernel") and not building()
