@@ -4,9 +4,13 @@ import math
 import numbers
 import re
 from collections.abc import Iterable, Mapping
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+
+MAX_BYTES = 2 * 2**30
+MAX_SEEDS = 10_000
 
 
 def whole_number(
@@ -81,3 +85,40 @@ def one_of(
         if _letters(spelling) == _letters(value):
             return choice
     raise ValueError(f"unknown {name} {value!r}; {advice}")
+
+
+def boolean(name: str, value: object) -> bool:
+    """Return `value` if it is a bool. The string "False" would otherwise be true."""
+    if not isinstance(value, bool | np.bool_):
+        raise TypeError(f"{name} must be True or False, got {value!r}")
+    return bool(value)
+
+
+def as_list(name: str, values: object, most: int) -> list[Any]:
+    """Return from 1 to `most` values as a list, without running an endless iterator."""
+    if isinstance(values, str) or not np.iterable(values):
+        raise TypeError(f"{name} must be a list, got {values!r}")
+    items = [value for value, _ in zip(values, range(most + 1), strict=False)]
+    if not 1 <= len(items) <= most:
+        raise ValueError(f"{name} must hold from 1 to {most:,} entries")
+    # The entries of a tensor are tensors themselves.
+    return [item.item() if hasattr(item, "item") else item for item in items]
+
+
+def is_single(precision: object) -> bool:
+    aliases = {"float32": "single", "float64": "double"}
+    return one_of("precision", precision, ("single", "double"), aliases) == "single"
+
+
+def seed_range(seed: int, seeds: int) -> range:
+    first = whole_number("seed", seed, least=0)
+    return range(first, first + whole_number("seeds", seeds, most=MAX_SEEDS))
+
+
+def require_memory(what: str, size: int, advice: str) -> None:
+    """Refuse a job of `size` bytes that is past the limit, before it allocates."""
+    if size > MAX_BYTES:
+        raise ValueError(
+            f"{what} would take {size / 2**30:,.1f} GB, and the limit is "
+            f"{MAX_BYTES // 2**30} GB; {advice}"
+        )

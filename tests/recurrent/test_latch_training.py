@@ -3,9 +3,9 @@ import pytest
 import torch
 from scipy.stats import binomtest
 
+from helpers.numerics.success import wilson_interval
 from helpers.recurrent import Latch, train_latch
 from helpers.recurrent.memory import random_network_reach, reach_before_training
-from helpers.recurrent.rates import wilson_interval
 from helpers.recurrent.training import latch_gradient, success_map
 
 
@@ -98,14 +98,14 @@ def test_unshared_linear_weights_scale_the_gradient_by_their_scale():
     ("arguments", "message"),
     [
         ({"length": 2}, "at least 3"),
-        ({"length": 10**9}, "limited to"),
+        ({"length": 10**9}, "limit is 2 GB"),
         ({"noise": -1}, "at least 0"),
         ({"w0": np.nan}, "finite"),
         ({"runs": 0}, "at least 1"),
         ({"curriculum": []}, "list of lengths"),
         ({"curriculum": 10}, "list of lengths"),
         ({"curriculum": [10, 1]}, "at least 3"),
-        ({"updates": 10**6, "record_every": 1}, "history is limited"),
+        ({"updates": 10**6, "record_every": 1}, "history would take"),
     ],
 )
 def test_bad_input(arguments, message):

@@ -200,7 +200,7 @@ def test_plane_gradient_equals_finite_differences():
         ({"method": "adam"}, "choose from bptt"),
         ({"length": 2}, "at least 3"),
         ({"length": 1000}, "limited to 256"),
-        ({"runs": 10**7}, "limited to"),
+        ({"runs": 10**7}, "limit is 2 GB"),
         ({"budget": 10}, "at least 128"),
         ({"setting": 0}, "above 0"),
         ({"curriculum": []}, "list of lengths"),

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from helpers.exercises.model import Exercise, number
+from helpers.numerics.success import PASS_MARK
 from helpers.recurrent.latch import Latch
 from helpers.recurrent.search.networks import PARAMETERS
 from helpers.recurrent.search.problems import PROBLEMS
-from helpers.recurrent.training import PASS_MARK
 
 
 def _check_acceptance(answer: Any) -> str | None:

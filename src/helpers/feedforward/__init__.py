@@ -1,17 +1,18 @@
 """Deep feedforward networks: describe one, then measure, predict or train it."""
 
+from typing import TYPE_CHECKING
+
 from helpers.feedforward import meanfield
 from helpers.feedforward.activations import ACTIVATIONS, activation
-from helpers.feedforward.dataset import Dataset, digits
-from helpers.feedforward.draws import draw_batch
 from helpers.feedforward.flow import Flow
-from helpers.feedforward.history import History
 from helpers.feedforward.initializers import INITIALIZERS, weight_std
-from helpers.feedforward.measurement import measure, sweep_scale
+from helpers.feedforward.measurement import draw_batch, measure, sweep_scale
 from helpers.feedforward.network import Network
 from helpers.feedforward.prediction import predict
 from helpers.feedforward.snapshots import snapshot
-from helpers.feedforward.training import train
+
+if TYPE_CHECKING:
+    from helpers.training import Dataset, History, digits, train
 
 __all__ = [
     "ACTIVATIONS",
@@ -31,3 +32,12 @@ __all__ = [
     "train",
     "weight_std",
 ]
+
+
+def __getattr__(name: str) -> object:
+    # On demand, because helpers.training builds on this package.
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from helpers import training
+
+    return getattr(training, name)

@@ -3,14 +3,14 @@
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from helpers.numerics import Floats
+from helpers.numerics.logspace import LogArray, log_tanh_slope
 from helpers.validation import one_of, real_number
-
-Floats = NDArray[np.floating[Any]]
 
 #: The names that ``Network(activation=...)`` takes.
 ACTIVATIONS = ("linear", "sigmoid", "tanh", "relu", "leaky_relu", "elu", "selu", "gelu")
@@ -44,13 +44,16 @@ class Activation(ABC):
 
     def slope(self, z: ArrayLike) -> Floats:
         """Return f'(z). At a kink this is the slope on the left, as in PyTorch."""
-        sign, log_size = self.log_slope(_floats(z))
-        return sign * np.exp(log_size)
+        return self.log_slope(_floats(z)).values
 
     @property
     def flat_slope(self) -> float:
         """Below this slope a unit is saturated: a tenth of the slope just right of 0."""
         return 0.1
+
+    def is_flat(self, slope: Floats) -> NDArray[np.bool_]:
+        """Whether a unit with this slope is saturated."""
+        return slope < self.flat_slope
 
     @abstractmethod
     def value(self, z: Floats) -> Floats:
@@ -60,18 +63,13 @@ class Activation(ABC):
     def quick_slope(self, z: Floats, value: Floats) -> Floats:
         """Return f'(z) given f(z), with a small absolute, not relative, error."""
 
-    def log_value(self, z: Floats) -> tuple[Floats, Floats]:
-        """Return the sign and the log size of f(z), right even far out in a tail."""
-        return _sign_and_log(self.value(z))
+    def log_value(self, z: Floats) -> LogArray:
+        """Return f(z) as a logarithm, right even far out in a tail."""
+        return LogArray.of(self.value(z))
 
-    def log_slope(self, z: Floats) -> tuple[Floats, Floats]:
-        """Return the sign and the log size of f'(z), right even far out in a tail."""
-        return _sign_and_log(self.quick_slope(z, self.value(z)))
-
-
-def _sign_and_log(values: Floats) -> tuple[Floats, Floats]:
-    with np.errstate(divide="ignore"):
-        return np.sign(values), np.log(np.abs(values))
+    def log_slope(self, z: Floats) -> LogArray:
+        """Return f'(z) as a logarithm, right even far out in a tail."""
+        return LogArray.of(self.quick_slope(z, self.value(z)))
 
 
 @dataclass(frozen=True)
@@ -107,12 +105,12 @@ class Sigmoid(Activation):
     def quick_slope(self, z: Floats, value: Floats) -> Floats:
         return value * (1 - value)
 
-    def log_value(self, z: Floats) -> tuple[Floats, Floats]:
-        return np.ones_like(z), -np.logaddexp(0, -z)
+    def log_value(self, z: Floats) -> LogArray:
+        return LogArray(np.ones_like(z), -np.logaddexp(0, -z))
 
-    def log_slope(self, z: Floats) -> tuple[Floats, Floats]:
+    def log_slope(self, z: Floats) -> LogArray:
         size = np.abs(z)
-        return np.ones_like(z), -size - 2 * np.log1p(np.exp(-size))
+        return LogArray(np.ones_like(z), -size - 2 * np.log1p(np.exp(-size)))
 
 
 class Tanh(Activation):
@@ -124,9 +122,8 @@ class Tanh(Activation):
     def quick_slope(self, z: Floats, value: Floats) -> Floats:
         return 1 - value * value
 
-    def log_slope(self, z: Floats) -> tuple[Floats, Floats]:
-        size = 2 * np.abs(z)
-        return np.ones_like(z), -size - 2 * np.log((1 + np.exp(-size)) / 2)
+    def log_slope(self, z: Floats) -> LogArray:
+        return LogArray(np.ones_like(z), log_tanh_slope(z))
 
 
 @dataclass(frozen=True)
@@ -141,10 +138,8 @@ class Exponential(Activation):
         return 0.1 * self.factor
 
     def value(self, z: Floats) -> Floats:
-        # e^x - 1 = 2t / (1 - t) with t = tanh(x / 2); numpy's expm1 is not vectorized.
-        t = np.tanh(np.minimum(0.5 * z, 0))
-        value = np.maximum(z, 0) + (2 * self.alpha) * t / (1 - t)
-        return value if self.factor == 1 else self.factor * value
+        value = np.maximum(z, 0) + self.alpha * np.expm1(np.minimum(z, 0))
+        return self.factor * value
 
     def quick_slope(self, z: Floats, value: Floats) -> Floats:
         slope = np.minimum(value, 0) + self.factor * self.alpha
@@ -152,10 +147,11 @@ class Exponential(Activation):
             slope += (z > 0).astype(z.dtype) * (self.factor * (1 - self.alpha))
         return slope
 
-    def log_slope(self, z: Floats) -> tuple[Floats, Floats]:
-        sign = np.ones_like(z)
+    def log_slope(self, z: Floats) -> LogArray:
         left = z + (math.log(self.alpha) if self.alpha else -math.inf)
-        return sign, np.where(z > 0, 0, left) + math.log(self.factor)
+        return LogArray(
+            np.ones_like(z), np.where(z > 0, 0, left) + math.log(self.factor)
+        )
 
 
 class Gelu(Activation):
@@ -175,22 +171,21 @@ class Gelu(Activation):
         cumulative = (value + 0.5 * at_zero) / (z + at_zero)
         return cumulative + z * np.exp(-0.5 * z * z - _LOG_ROOT_TWO_PI)
 
-    def log_value(self, z: Floats) -> tuple[Floats, Floats]:
+    def log_value(self, z: Floats) -> LogArray:
         from scipy.special import log_ndtr
 
-        sign, log_size = _sign_and_log(z)
-        return sign, log_size + log_ndtr(z)
+        return LogArray.of(z).scaled(log_ndtr(z))
 
-    def log_slope(self, z: Floats) -> tuple[Floats, Floats]:
+    def log_slope(self, z: Floats) -> LogArray:
         from scipy.special import erfcx
 
         # On the left, the density is a common factor of Phi(z) and z phi(z).
         left, right = np.minimum(z, 0), np.maximum(z, 0)
         rest = left + math.sqrt(math.pi / 2) * erfcx(-left / math.sqrt(2))
-        sign, log_size = _sign_and_log(
+        slope = LogArray.of(
             np.where(z < 0, rest, self.quick_slope(right, self.value(right)))
         )
-        return sign, log_size - np.where(z < 0, 0.5 * z * z + _LOG_ROOT_TWO_PI, 0)
+        return slope.scaled(np.where(z < 0, -0.5 * z * z - _LOG_ROOT_TWO_PI, 0))
 
 
 def activation_name(name: object) -> str:

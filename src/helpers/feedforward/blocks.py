@@ -7,7 +7,6 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import DTypeLike
 
-from helpers.feedforward.activations import Floats
 from helpers.feedforward.draws import Draw
 from helpers.feedforward.layers import (
     BATCH_AXIS,
@@ -20,7 +19,8 @@ from helpers.feedforward.layers import (
     Projection,
 )
 from helpers.feedforward.network import Network, branch_steps
-from helpers.feedforward.scaled import Scaled
+from helpers.numerics import Floats
+from helpers.numerics.scaled import Scaled
 
 
 @dataclass(eq=False)

@@ -11,17 +11,9 @@ from enum import IntEnum
 
 import numpy as np
 
-from helpers.feedforward.activations import Floats
 from helpers.feedforward.initializers import distribution_of, unit_draw, weight_std
-from helpers.feedforward.network import (
-    MAX_WIDTH,
-    Network,
-    require_memory,
-    require_network,
-)
-from helpers.validation import whole_number
+from helpers.numerics import Floats
 
-MAX_BATCH = 65_536
 _CACHE_BYTES = 128 * 2**20
 _CACHE_ENTRIES = 4_096
 
@@ -79,54 +71,31 @@ class Draw:
     biases: Floats  # (depth, width)
 
 
-def draw_parameters(net: Network, seed: int, features: int) -> Draw:
-    depth, width = net.depth, net.width
-    kind = distribution_of(net.init)
+def draw_parameters(
+    seed: int,
+    init: str,
+    shape: tuple[int, int, int],
+    residual: bool,
+    bias_variance: float,
+) -> Draw:
+    """Draw for a network whose `shape` is (depth, width, features)."""
+    depth, width, features = shape
+    kind = distribution_of(init)
     first = _recent.get(kind, (1, width, features), seed, Stream.FIRST_LAYER)
     later = _recent.get(kind, (depth - 1, width, width), seed, Stream.LATER_LAYERS)
-    stds = [weight_std(net.init, features, width)]
-    stds += [weight_std(net.init, width, width)] * (depth - 1)
+    stds = [weight_std(init, features, width)]
+    stds += [weight_std(init, width, width)] * (depth - 1)
     projections: Floats = np.empty((0, width, width))
-    if net.residual:
-        shape = (depth, width, width)
-        projections = _recent.get("normal", shape, seed, Stream.PROJECTIONS)
-    biases = np.zeros((depth, width))
-    if net.bias_variance:
-        unit = generator(seed, Stream.BIASES).standard_normal((depth, width))
-        biases = math.sqrt(net.bias_variance) * unit
-    return Draw([*first, *later], stds, projections, biases)
-
-
-def parameter_count(net: Network, features: int) -> int:
-    layers = net.depth * (2 if net.residual else 1)
-    return net.width * (features + (layers - 1) * net.width)
-
-
-def checked_features(net: Network, features: object) -> int:
-    """Return the size of one input, if this network can take it."""
-    count = whole_number("the number of features", features, most=16 * MAX_WIDTH)
-    if net.residual and count != net.width:
-        raise ValueError(
-            f"a skip connection adds the input to the output, so inputs need "
-            f"width = {net.width} features, got {count}"
+    if residual:
+        projections = _recent.get(
+            "normal", (depth, width, width), seed, Stream.PROJECTIONS
         )
-    return count
+    biases = np.zeros((depth, width))
+    if bias_variance:
+        unit = generator(seed, Stream.BIASES).standard_normal((depth, width))
+        biases = math.sqrt(bias_variance) * unit
+    return Draw([*first, *later], stds, projections, biases)
 
 
 def standard_normal(seed: int, stream: Stream, batch: int, width: int) -> Floats:
     return generator(seed, stream).standard_normal((batch, width), dtype=np.float32)
-
-
-def draw_batch(net: Network, batch: int = 128, seed: int = 0) -> tuple[Floats, Floats]:
-    """Return the inputs and the top gradient that ``measure`` uses for one seed.
-
-    Both are standard normal float64 arrays of shape ``(batch, width)``. The loss
-    that goes with them is ``(model(inputs) * top_gradient).sum()``.
-    """
-    width = require_network(net).width
-    batch = whole_number("batch", batch, most=MAX_BATCH)
-    seed = whole_number("seed", seed, least=0)
-    require_memory("this batch", 20 * batch * width, "use a smaller one")
-    inputs = standard_normal(seed, Stream.INPUTS, batch, width)
-    top_gradient = standard_normal(seed, Stream.TOP_GRADIENT, batch, width)
-    return inputs.astype(np.float64), top_gradient.astype(np.float64)

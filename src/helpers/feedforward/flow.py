@@ -5,11 +5,9 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from helpers.feedforward.activations import Floats
 from helpers.feedforward.network import Network
-
-# The gain skips the layers where the signal and the gradient are still settling.
-_FIRST_SETTLED_LAYER, _UNSETTLED_TOP_LAYERS, _DEEP_ENOUGH = 10, 5, 25
+from helpers.numerics import Floats
+from helpers.numerics.gain import log10_gain
 
 PER_LAYER = (
     "log10_activation",
@@ -60,23 +58,18 @@ class Flow:
     @property
     def log10_gain(self) -> Floats:
         """Per seed, log10 of ``gain``."""
-        depth = self.net.depth
-        first, last = 1, depth
-        if depth >= _DEEP_ENOUGH:
-            first, last = _FIRST_SETTLED_LAYER, depth - _UNSETTLED_TOP_LAYERS
-        low, high = self.log10_delta[:, first - 1], self.log10_delta[:, last - 1]
-        if depth == 1:
-            low, high = self.log10_input_grad[:, 0], self.log10_top_gradient
-        change = np.full(len(low), -np.inf)
-        np.subtract(low, high, out=change, where=~self.is_zero)
-        return change / max(last - first, 1)
+        if self.net.depth > 1:
+            return log10_gain(self.log10_delta)
+        return log10_gain(
+            np.column_stack([self.log10_input_grad, self.log10_top_gradient])
+        )
 
     @property
     def gain(self) -> Floats:
         """Per seed, the factor by which delta changes per layer towards the input.
 
-        It is the geometric mean from layer ``depth - 5`` down to layer 10, or over
-        all layers below depth 25, and 0 where the gradient is exactly zero.
+        It is taken over :ref:`the book's window <gain-window>`, and is 0 where the
+        gradient is exactly zero.
         """
         return 10**self.log10_gain
 

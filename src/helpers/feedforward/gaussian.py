@@ -5,7 +5,7 @@ import math
 
 import numpy as np
 
-from helpers.feedforward.activations import Floats
+from helpers.numerics import Floats
 
 # The trapezoid rule in ln|u| resolves a kink at 0, and a feature of any width next to
 # it: tanh'(sqrt(q) u) is a spike that Gauss-Hermite nodes miss once q is large.

@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from helpers.feedforward.activations import Floats
+from helpers.numerics import Floats
+from helpers.numerics.rotations import orthogonal
 from helpers.validation import one_of, whole_number
 
 #: Every weight of the "constant" initializer.
@@ -85,14 +86,6 @@ def unit_draw(
     if distribution == "orthogonal":
         matrices = np.empty(shape)
         for matrix in matrices:
-            matrix[:] = _orthogonal(*shape[1:], rng)
+            matrix[:] = orthogonal(*shape[1:], rng) * math.sqrt(max(shape[1:]))
         return matrices
     return np.broadcast_to(np.float32(distribution == "ones"), shape)
-
-
-def _orthogonal(rows: int, columns: int, rng: np.random.Generator) -> Floats:
-    long, short = max(rows, columns), min(rows, columns)
-    q, r = np.linalg.qr(rng.standard_normal((long, short)))
-    # Without the signs, QR's convention would favour some rotations over others.
-    q *= np.sign(np.diag(r)) * math.sqrt(long)
-    return q if rows >= columns else q.T

@@ -8,9 +8,11 @@ from typing import Protocol
 
 import numpy as np
 
-from helpers.feedforward.activations import Activation, Floats
+from helpers.feedforward.activations import Activation
 from helpers.feedforward.network import EPSILON, RUNNING_MOMENTUM
-from helpers.feedforward.scaled import Scaled, finite_or_zero, log_rms
+from helpers.numerics import Floats
+from helpers.numerics.logspace import LogArray
+from helpers.numerics.scaled import Scaled, finite_or_zero, log_rms
 
 BATCH_AXIS, UNIT_AXIS = -2, -1
 
@@ -101,8 +103,8 @@ class Nonlinearity:
             passed = np.minimum(passed, 0) if f.through_origin else 0 * passed
         output = Scaled(self._value, passed)
         if not f.homogeneous and self._in_tail(output, np.minimum(x.log_size, 0)):
-            sign, log_size = f.log_value(self._z.astype(np.float64))
-            output = Scaled.from_logs(sign, log_size + passed, self._z.dtype)
+            exact = f.log_value(self._z.astype(np.float64))
+            output = Scaled.from_logs(exact.scaled(passed), self._z.dtype)
         return output
 
     @property
@@ -113,7 +115,7 @@ class Nonlinearity:
         f = self._function
         slope = f.quick_slope(self._z, self._value)
         batch, width = slope.shape[-2:]
-        flat = (slope < f.flat_slope).astype(slope.dtype)
+        flat = f.is_flat(slope).astype(slope.dtype)
         flat_count = np.ones((1, batch), slope.dtype) @ flat
         total = flat_count.sum(axis=-1, keepdims=True, dtype=np.float64)
         self.saturated = total / (batch * width)
@@ -122,14 +124,11 @@ class Nonlinearity:
         slope *= grad.values
         result = Scaled(slope, grad.log_scale)
         if not f.homogeneous and self._in_tail(result, grad.log_size):
-            sign, log_slope = f.log_slope(self._z.astype(np.float64))
-            with np.errstate(divide="ignore"):
-                log_grad = np.log(np.abs(grad.values), dtype=np.float64)
-            result = Scaled.from_logs(
-                sign * np.sign(grad.values),
-                log_slope + log_grad + grad.log_scale,
-                slope.dtype,
-            )
+            exact = f.log_slope(self._z.astype(np.float64))
+            arriving = LogArray.of(grad.values.astype(np.float64))
+            log_size = exact.log + arriving.log + grad.log_scale
+            product = LogArray(exact.sign * arriving.sign, log_size)
+            result = Scaled.from_logs(product, slope.dtype)
         return result
 
     @staticmethod

@@ -9,10 +9,10 @@ import math
 from collections.abc import Callable
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from helpers.feedforward import activations
-from helpers.feedforward.activations import Activation, Floats
+from helpers.feedforward.activations import Activation
 from helpers.feedforward.gaussian import (
     EVEN_NODES,
     NODES,
@@ -20,6 +20,8 @@ from helpers.feedforward.gaussian import (
     correlation_series,
     sum_series,
 )
+from helpers.numerics import Floats
+from helpers.numerics.roots import bisect, root
 from helpers.validation import finite_array
 
 __all__ = [
@@ -71,20 +73,6 @@ def _mean_square_slope(f: Activation, q: Floats) -> Floats:
     return _mean(lambda z: f.slope(z) ** 2, np.clip(q, _LEAST_Q**2, _MOST_Q**2))
 
 
-def _bisect(
-    is_below: Callable[[Floats], NDArray[np.bool_]],
-    low: Floats,
-    high: Floats,
-    steps: int = 48,
-) -> Floats:
-    """Return where `is_below` turns false, between `low` and `high`."""
-    for _ in range(steps):
-        middle = (low + high) / 2
-        below = is_below(middle)
-        low, high = np.where(below, middle, low), np.where(below, high, middle)
-    return (low + high) / 2
-
-
 def gaussian_mean(function: Callable[[Floats], Floats], q: ArrayLike = 1.0) -> Floats:
     """Return E[function(sqrt(q) u)], for a function that is smooth away from 0."""
     return _mean(function, *_grid(q=q))
@@ -112,7 +100,7 @@ def fixed_point(
     f = _function(activation)
     s, bias = _grid(s=s, bias_variance=bias_variance)
 
-    def growth(log_q: Floats) -> Floats:
+    def growth(log_q: Floats, s: Floats = s, bias: Floats = bias) -> Floats:
         q = np.exp(log_q)
         return (s * _mean_square(f, q) + bias) / q - 1
 
@@ -129,7 +117,7 @@ def fixed_point(
         stride *= 1.5
     escaped = growth(far) * direction > 0
     low, high = np.minimum(near, far), np.maximum(near, far)
-    q = np.exp(_bisect(lambda log_q: growth(log_q) > 0, low, high, steps=40))
+    q = np.exp(np.where(low < high, root(growth, low, high, s, bias), low))
     # Rounding error alone decides the sign of the growth near either end.
     vanished = (escaped & (direction < 0)) | (q < 1e3 * _LEAST_Q)
     exploded = (escaped & (direction > 0)) | ((q > 1e-3 * _MOST_Q) & (not f.bounded))
@@ -157,8 +145,9 @@ def critical_s(
     """Return the s at which chi crosses 1: the edge of chaos."""
     f = _function(activation)
     [bias] = _grid(bias_variance=bias_variance)
+    # Not a smooth root: where the variance grows for ever, chi can jump across 1.
     low, high = np.full(bias.shape, math.log(1e-4)), np.full(bias.shape, math.log(1e6))
-    return np.exp(_bisect(lambda x: chi(np.exp(x), bias, f) < 1, low, high, steps=32))
+    return np.exp(bisect(lambda x: chi(np.exp(x), bias, f) < 1, low, high, 34)[0])
 
 
 def _correlation_series(s: Floats, bias: Floats, f: Activation) -> Floats:
@@ -195,7 +184,7 @@ def depth_scale(
     s, bias = _grid(s=s, bias_variance=bias_variance)
     series = _correlation_series(s, bias, _function(activation))
     derivative = series[..., 1:] * np.arange(1, series.shape[-1])
-    limit = _bisect(
+    _, limit = bisect(
         lambda c: sum_series(series, c) > c, np.zeros(s.shape), np.ones(s.shape), 32
     )
     with np.errstate(divide="ignore"):

@@ -3,28 +3,33 @@
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from helpers.feedforward.activations import Floats
 from helpers.feedforward.blocks import Block, build_blocks, freeze_batchnorm, propagate
-from helpers.feedforward.draws import (
-    MAX_BATCH,
-    Draw,
-    Stream,
-    checked_features,
-    draw_parameters,
-    parameter_count,
-    standard_normal,
-)
+from helpers.feedforward.draws import Draw, Stream, standard_normal
 from helpers.feedforward.flow import PER_LAYER, Flow
-from helpers.feedforward.network import Network, require_memory, require_network, switch
-from helpers.feedforward.scaled import Scaled
-from helpers.validation import finite_array, one_of, whole_number
+from helpers.feedforward.network import (
+    MAX_BATCH,
+    Network,
+    checked_features,
+    draw_for,
+    parameter_count,
+    require_network,
+)
+from helpers.numerics import Floats
+from helpers.numerics.scaled import Scaled
+from helpers.validation import (
+    as_list,
+    boolean,
+    finite_array,
+    is_single,
+    require_memory,
+    seed_range,
+    whole_number,
+)
 
-MAX_SEEDS = 10_000
 MAX_SCALES = 10_000
 
 _LOG_TEN = math.log(10)
@@ -114,7 +119,7 @@ def plan_experiment(
                 f"top_gradient must be (batch, width) = {(batch, net.width)}, "
                 f"got {gradient.shape}"
             )
-    training = switch("training", training)
+    training = boolean("training", training)
     warmup = whole_number("warmup", warmup, least=0, most=10**6)
     if warmup and (training or not net.batchnorm):
         raise ValueError("warmup needs batchnorm=True and training=False")
@@ -185,29 +190,25 @@ def sweep_scale(
     plan = plan_experiment(
         net, batch, inputs, top_gradient, training, warmup, precision
     )
-    nets = [replace(net, scale=scale) for scale in listed("scales", scales, MAX_SCALES)]
+    nets = [
+        replace(net, scale=scale) for scale in as_list("scales", scales, MAX_SCALES)
+    ]
     return _measure_all(plan, nets, seed_range(seed, seeds))
 
 
-def listed(name: str, values: object, most: int) -> list[Any]:
-    """Return from 1 to `most` values as a list, without running an endless iterator."""
-    if isinstance(values, str) or not np.iterable(values):
-        raise TypeError(f"{name} must be a list, got {values!r}")
-    items = [value for value, _ in zip(values, range(most + 1), strict=False)]
-    if not 1 <= len(items) <= most:
-        raise ValueError(f"{name} must hold from 1 to {most:,} entries")
-    # The entries of a tensor are tensors themselves.
-    return [item.item() if hasattr(item, "item") else item for item in items]
+def draw_batch(net: Network, batch: int = 128, seed: int = 0) -> tuple[Floats, Floats]:
+    """Return the inputs and the top gradient that ``measure`` uses for one seed.
 
-
-def is_single(precision: object) -> bool:
-    aliases = {"float32": "single", "float64": "double"}
-    return one_of("precision", precision, ("single", "double"), aliases) == "single"
-
-
-def seed_range(seed: int, seeds: int) -> range:
-    first = whole_number("seed", seed, least=0)
-    return range(first, first + whole_number("seeds", seeds, most=MAX_SEEDS))
+    Both are standard normal float64 arrays of shape ``(batch, width)``. The loss
+    that goes with them is ``(model(inputs) * top_gradient).sum()``.
+    """
+    width = require_network(net).width
+    batch = whole_number("batch", batch, most=MAX_BATCH)
+    seed = whole_number("seed", seed, least=0)
+    require_memory("this batch", 20 * batch * width, "use a smaller one")
+    inputs = standard_normal(seed, Stream.INPUTS, batch, width)
+    top_gradient = standard_normal(seed, Stream.TOP_GRADIENT, batch, width)
+    return inputs.astype(np.float64), top_gradient.astype(np.float64)
 
 
 def _measure_all(plan: Experiment, nets: list[Network], seeds: range) -> list[Flow]:
@@ -229,17 +230,13 @@ def _measure_all(plan: Experiment, nets: list[Network], seeds: range) -> list[Fl
     log_top = np.empty(len(seeds))
     for row in range(0, len(seeds), seed_step):
         rows = slice(row, row + seed_step)
-        draws = [draw_parameters(net, seed, plan.features) for seed in seeds[rows]]
+        draws = [draw_for(net, seed, plan.features) for seed in seeds[rows]]
         for start in range(0, len(nets), scale_step):
             group = slice(start, start + scale_step)
             inputs, top = plan.ends(seeds[rows], len(scales[group]))
             log_top[rows] = top.log_size[:, 0, 0, 0]
             for layer, block in plan.run(draws, scales[group], inputs, top):
                 table[group, :, rows, layer] = _readings(block).transpose(2, 0, 1)
-                if layer == net.depth - 1:
-                    # The last block lies highest in the heap. While it lives, the C
-                    # library keeps the freed pages below it for the next group.
-                    _highest = block
     table[:, [name.startswith("log10") for name in PER_LAYER]] /= _LOG_TEN
     return [
         Flow(

@@ -3,11 +3,16 @@
 from dataclasses import KW_ONLY, dataclass
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from helpers.feedforward.activations import Activation, activation, activation_name
+from helpers.feedforward.draws import Draw, draw_parameters
 from helpers.feedforward.initializers import initializer_name, weight_std
-from helpers.validation import one_of, real_number, whole_number
+from helpers.validation import (
+    boolean,
+    one_of,
+    real_number,
+    require_memory,
+    whole_number,
+)
 
 if TYPE_CHECKING:
     import torch
@@ -15,7 +20,7 @@ if TYPE_CHECKING:
 MAX_DEPTH = 10_000
 MAX_WIDTH = 4_096
 MAX_SCALE = 1e6
-MAX_BYTES = 2 * 2**30
+MAX_BATCH = 65_536
 
 #: PyTorch's defaults for both normalizations, and for the running statistics.
 EPSILON = 1e-5
@@ -67,13 +72,13 @@ class Network:
             "activation": activation_name(self.activation),
             "init": initializer_name(self.init),
             "scale": real_number("scale", self.scale, above=0, most=MAX_SCALE),
-            "batchnorm": switch("batchnorm", self.batchnorm),
+            "batchnorm": boolean("batchnorm", self.batchnorm),
             "bias_variance": real_number(
                 "bias_variance", self.bias_variance, least=0, most=MAX_SCALE
             ),
             "leak": real_number("leak", self.leak, least=0, most=1),
             "alpha": real_number("alpha", self.alpha, least=0, most=100),
-            "residual": switch("residual", self.residual),
+            "residual": boolean("residual", self.residual),
             "branch_scale": real_number(
                 "branch_scale", self.branch_scale, least=0, most=MAX_SCALE
             ),
@@ -108,9 +113,41 @@ class Network:
             seed: Row ``i`` of ``measure(net, seed=k)`` belongs to seed ``k + i``.
             features: Size of an input, if it is not ``width``.
         """
-        from helpers.feedforward.torch_models import initial_model
+        from helpers.feedforward import torch_models
 
-        return initial_model(self, seed, features)
+        seed = whole_number("seed", seed, least=0)
+        features = checked_features(self, self.width if features is None else features)
+        size = 12 * parameter_count(self, features)
+        require_memory("this model", size, "lower depth or width")
+        return torch_models.assemble(
+            draw_for(self, seed, features),
+            branch_steps(self),
+            torch_models.activation_module(self.activation, self.leak, self.alpha),
+            scale=self.scale,
+            branch_scale=self.branch_scale if self.residual else None,
+            last_norm=self.layernorm == "post",
+        )
+
+
+def draw_for(net: Network, seed: int, features: int) -> Draw:
+    shape = (net.depth, net.width, features)
+    return draw_parameters(seed, net.init, shape, net.residual, net.bias_variance)
+
+
+def parameter_count(net: Network, features: int) -> int:
+    layers = net.depth * (2 if net.residual else 1)
+    return net.width * (features + (layers - 1) * net.width)
+
+
+def checked_features(net: Network, features: object) -> int:
+    """Return the size of one input, if this network can take it."""
+    count = whole_number("the number of features", features, most=16 * MAX_WIDTH)
+    if net.residual and count != net.width:
+        raise ValueError(
+            f"a skip connection adds the input to the output, so inputs need "
+            f"width = {net.width} features, got {count}"
+        )
+    return count
 
 
 def branch_steps(net: Network) -> tuple[str, ...]:
@@ -122,26 +159,10 @@ def branch_steps(net: Network) -> tuple[str, ...]:
     return (*first, "linear", *norm, "activation")
 
 
-def switch(name: str, value: object) -> bool:
-    """Return `value` if it is a bool. The string "False" would otherwise be true."""
-    if not isinstance(value, bool | np.bool_):
-        raise TypeError(f"{name} must be True or False, got {value!r}")
-    return bool(value)
-
-
 def require_network(net: object) -> Network:
     if not isinstance(net, Network):
         raise TypeError(f"expected a Network, got {type(net).__name__}")
     return net
-
-
-def require_memory(what: str, size: int, advice: str) -> None:
-    """Refuse a job of `size` bytes that is past the limit, before it allocates."""
-    if size > MAX_BYTES:
-        raise ValueError(
-            f"{what} would take {size / 2**30:,.1f} GB, and the limit is "
-            f"{MAX_BYTES // 2**30} GB; {advice}"
-        )
 
 
 def _placement(layernorm: object) -> str | None:

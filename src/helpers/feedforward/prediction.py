@@ -9,7 +9,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from helpers.feedforward.activations import Activation
-from helpers.feedforward.draws import MAX_BATCH
 from helpers.feedforward.flow import PER_LAYER, Flow
 from helpers.feedforward.gaussian import (
     EVEN_NODES,
@@ -18,7 +17,13 @@ from helpers.feedforward.gaussian import (
     correlation_series,
     sum_series,
 )
-from helpers.feedforward.network import EPSILON, Network, branch_steps, require_network
+from helpers.feedforward.network import (
+    EPSILON,
+    MAX_BATCH,
+    Network,
+    branch_steps,
+    require_network,
+)
 from helpers.validation import whole_number
 
 # Past e^±limit every activation is constant or homogeneous, to ten digits.
@@ -77,7 +82,7 @@ def _activate(
         across_batch = _log(series.sum() - float(sum_series(series, c))) + excess
     factor = _log(f.quick_slope(std * NODES, values) ** 2 @ WEIGHTS)
     typical = std * _QUANTILES
-    saturated = np.mean(f.quick_slope(typical, f.value(typical)) < f.flat_slope)
+    saturated = f.is_flat(f.quick_slope(typical, f.value(typical))).mean()
     return _Signal(square, variance, across_batch), factor, float(saturated)
 
 

@@ -6,12 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from helpers.feedforward.activations import Floats
-from helpers.feedforward.draws import draw_parameters
 from helpers.feedforward.measurement import plan_experiment
-from helpers.feedforward.network import Network, require_memory
-from helpers.feedforward.scaled import finite_or_zero
-from helpers.validation import finite_array, whole_number
+from helpers.feedforward.network import Network, draw_for
+from helpers.numerics import Floats
+from helpers.numerics.scaled import finite_or_zero
+from helpers.validation import finite_array, require_memory, whole_number
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +58,7 @@ def snapshot(
     size = plan.bytes_per_network + 8 * math.prod(shape)
     require_memory("this snapshot", size, "lower depth, width or batch")
     units, log_sizes = np.empty(shape), np.empty(shape[:2])
-    draws = [draw_parameters(net, seed, plan.features)]
+    draws = [draw_for(net, seed, plan.features)]
     ends = plan.ends(range(seed, seed + 1), copies=1)
     for layer, block in plan.run(draws, np.array([net.scale]), *ends):
         signals = (block.nonlinearity.preactivation, block.output, block.linear.delta)

@@ -1,15 +1,14 @@
 """The same networks as PyTorch modules."""
 
+import copy
 import math
 
 import numpy as np
 import torch
 from torch import nn
 
-from helpers.feedforward.activations import Floats
-from helpers.feedforward.draws import checked_features, draw_parameters, parameter_count
-from helpers.feedforward.network import Network, branch_steps, require_memory
-from helpers.validation import whole_number
+from helpers.feedforward.draws import Draw
+from helpers.numerics import Floats
 
 
 class Residual(nn.Module):
@@ -38,47 +37,51 @@ def linear_module(weight: Floats, bias: Floats | None) -> nn.Linear:
     return module
 
 
-def activation_module(net: Network) -> nn.Module:
-    if net.activation == "leaky_relu":
-        return nn.LeakyReLU(net.leak)
-    if net.activation == "elu":
-        return nn.ELU(net.alpha)
-    plain = {
-        "linear": nn.Identity,
-        "sigmoid": nn.Sigmoid,
-        "tanh": nn.Tanh,
-        "relu": nn.ReLU,
-        "selu": nn.SELU,
-        "gelu": nn.GELU,
-    }
-    return plain[net.activation]()
+_PLAIN = {
+    "linear": nn.Identity,
+    "sigmoid": nn.Sigmoid,
+    "tanh": nn.Tanh,
+    "relu": nn.ReLU,
+    "selu": nn.SELU,
+    "gelu": nn.GELU,
+}
+ACTIVATION_MODULES = (*_PLAIN.values(), nn.LeakyReLU, nn.ELU)
 
 
-def initial_model(net: Network, seed: int, features: int | None) -> nn.Sequential:
-    seed = whole_number("seed", seed, least=0)
-    features = checked_features(net, net.width if features is None else features)
-    size = 12 * parameter_count(net, features)
-    require_memory("this model", size, "lower depth or width")
-    draw = draw_parameters(net, seed, features)
+def activation_module(name: str, leak: float = 0.01, alpha: float = 1.0) -> nn.Module:
+    if name == "leaky_relu":
+        return nn.LeakyReLU(leak)
+    return nn.ELU(alpha) if name == "elu" else _PLAIN[name]()
+
+
+def assemble(
+    draw: Draw,
+    steps: tuple[str, ...],
+    activation: nn.Module,
+    *,
+    scale: float,
+    branch_scale: float | None,
+    last_norm: bool,
+) -> nn.Sequential:
+    """Return a block of `steps` per layer of `draw`, residual if it has a `branch_scale`."""
     modules: list[nn.Module] = []
     for index, unit in enumerate(draw.weights):
-        weight = unit.astype(np.float64) * (net.scale * draw.stds[index])
+        width, fan_in = unit.shape
         branch: list[nn.Module] = []
-        for step in branch_steps(net):
+        for step in steps:
             if step == "linear":
+                weight = unit.astype(np.float64) * (scale * draw.stds[index])
                 branch.append(linear_module(weight, draw.biases[index]))
             elif step == "projection":
                 matrix = draw.projections[index].astype(np.float64)
-                branch.append(linear_module(matrix / math.sqrt(net.width), None))
+                branch.append(linear_module(matrix / math.sqrt(width), None))
             elif step == "batchnorm":
-                branch.append(nn.BatchNorm1d(net.width))
+                branch.append(nn.BatchNorm1d(width))
             elif step == "layernorm":
-                branch.append(nn.LayerNorm(weight.shape[1]))
+                branch.append(nn.LayerNorm(fan_in))
             else:
-                branch.append(activation_module(net))
-        if net.residual:
-            branch = [Residual(nn.Sequential(*branch), net.branch_scale)]
-        modules += branch
-        if net.layernorm == "post":
-            modules.append(nn.LayerNorm(net.width))
+                branch.append(copy.deepcopy(activation))
+        if branch_scale is not None:
+            branch = [Residual(nn.Sequential(*branch), branch_scale)]
+        modules += [*branch, nn.LayerNorm(width)] if last_norm else branch
     return nn.Sequential(*modules).double()

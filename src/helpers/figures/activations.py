@@ -4,13 +4,14 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from helpers.feedforward.activations import Activation, Floats
+from helpers.feedforward.activations import Activation
 from helpers.feedforward.flow import Flow
-from helpers.feedforward.history import History
 from helpers.figures import colors
 from helpers.figures.layers import ACCURACY, by_layer, layer_panel, over_seeds
 from helpers.figures.marks import Mark, dots, hline, line, region, theory_line
 from helpers.figures.panel import Axis, Panel
+from helpers.numerics import Floats
+from helpers.training.history import History
 
 # Two points hug zero, so that a kink is sharp and a jump in the slope is upright.
 _Z = np.sort(np.append(np.linspace(-6, 6, 96), [-1e-6, 1e-6]))

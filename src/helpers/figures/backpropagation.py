@@ -3,15 +3,13 @@
 from collections.abc import Mapping
 
 import numpy as np
-from numpy.typing import NDArray
 
-from helpers.feedforward.history import History
 from helpers.figures import colors
 from helpers.figures.layers import ACCURACY, layer_panel, over_seeds
 from helpers.figures.marks import Mark, bars, dots, hline, line, vline
 from helpers.figures.panel import Axis, Panel
-
-Floats = NDArray[np.float64]
+from helpers.numerics import Floats
+from helpers.training.history import History
 
 
 def chain_panels(factors: Floats, log10_gradient: Floats) -> list[Panel]:

@@ -4,12 +4,12 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from helpers.feedforward.activations import Floats
 from helpers.feedforward.flow import Flow
 from helpers.figures import colors
 from helpers.figures.layers import ACCURACY, by_layer, layer_panel, over_seeds
 from helpers.figures.marks import Mark, bars, dots, hline, line, theory_line, vline
 from helpers.figures.panel import Axis, Panel
+from helpers.numerics import Floats
 
 
 def gradient_panel(title: str, flow: Flow, theory: Flow, reach: float) -> Panel:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from helpers.figures import colors
 from helpers.figures.marks import (
@@ -18,12 +18,12 @@ from helpers.figures.marks import (
     vline,
 )
 from helpers.figures.panel import Axis, Panel
+from helpers.numerics import Floats
+from helpers.numerics.success import wilson_interval
 from helpers.recurrent.latch import Latch
 from helpers.recurrent.memory import Reach
-from helpers.recurrent.rates import wilson_interval
-from helpers.recurrent.training import TARGET, WRITE_STEPS, LatchTraining
-
-Array = NDArray[np.float64]
+from helpers.recurrent.task import TARGET, WRITE_STEPS
+from helpers.recurrent.training import LatchTraining
 
 _CLASSES = (("class +", colors.SIGNAL), ("class −", colors.SERIES[4]))
 _EDGE = 2.7
@@ -47,7 +47,7 @@ def success_marks(
 
 
 def bundle(
-    x: ArrayLike, curves: Array, *, color: str, name: str = "", opacity: float = 0.6
+    x: ArrayLike, curves: Floats, *, color: str, name: str = "", opacity: float = 0.6
 ) -> Mark:
     """The columns of `curves` as thin lines. One mark, so that it redraws quickly."""
     xs = [*np.asarray(x), None] * curves.shape[1]
@@ -55,13 +55,13 @@ def bundle(
     return line(xs, ys, color=color, name=name, width=1.2, opacity=opacity)
 
 
-def _quartiles(x: ArrayLike, values: Array, color: str, name: str) -> list[Mark]:
+def _quartiles(x: ArrayLike, values: Floats, color: str, name: str) -> list[Mark]:
     low, median, high = np.quantile(values, [0.25, 0.5, 0.75], axis=1)
     return [band(x, low, high, color=color), line(x, median, color=color, name=name)]
 
 
 def cobweb_panel(
-    w: float, h: float, states: Array, stable: Array, unstable: Array
+    w: float, h: float, states: Floats, stable: Floats, unstable: Floats
 ) -> Panel:
     grid = np.linspace(-_EDGE, _EDGE, 67)
     corners = np.repeat(states, 2)
@@ -88,7 +88,7 @@ def cobweb_panel(
     )
 
 
-def orbit_panel(states: Array, stable: Array) -> Panel:
+def orbit_panel(states: Floats, stable: Floats) -> Panel:
     steps = np.arange(len(states))
     marks = [hline(level) for level in stable]
     marks.append(line(steps, states, color=colors.SIGNAL, markers=True, name="state"))
@@ -101,7 +101,7 @@ def orbit_panel(states: Array, stable: Array) -> Panel:
     )
 
 
-def pulse_panel(latch: Latch, inputs: Array, states: Array) -> Panel:
+def pulse_panel(latch: Latch, inputs: Floats, states: Floats) -> Panel:
     steps = np.arange(len(states))
     return Panel(
         "A pulse against the stored bit",
@@ -124,7 +124,7 @@ def pulse_panel(latch: Latch, inputs: Array, states: Array) -> Panel:
 
 
 def switching_panel(
-    strengths: Array, counted: Array, theory: Array, strength: float, duration: int
+    strengths: Floats, counted: Floats, theory: Floats, strength: float, duration: int
 ) -> Panel:
     """Switching time against the push, in units of the threshold, and the reader's."""
     pushes = np.log10(strengths)
@@ -148,7 +148,7 @@ def switching_panel(
     )
 
 
-def noisy_panel(latch: Latch, states: Array) -> Panel:
+def noisy_panel(latch: Latch, states: Floats) -> Panel:
     steps = np.arange(len(states))
     flipped = (states <= 0).any(axis=0)
     return Panel(
@@ -164,7 +164,7 @@ def noisy_panel(latch: Latch, states: Array) -> Panel:
     )
 
 
-def survival_panel(share: Array, runs: int) -> Panel:
+def survival_panel(share: Floats, runs: int) -> Panel:
     """The share of latches that have never changed sign, at each step."""
     steps = np.linspace(0, len(share) - 1, 51).astype(int)
     low, high = wilson_interval(share[steps], runs)
@@ -180,7 +180,7 @@ def survival_panel(share: Array, runs: int) -> Panel:
     )
 
 
-def decay_panel(latch: Latch, log10_gradients: Array) -> Panel:
+def decay_panel(latch: Latch, log10_gradients: Floats) -> Panel:
     steps = np.arange(len(log10_gradients))
     return Panel(
         "Does the gradient survive?",
@@ -217,7 +217,7 @@ def trade_off_panel(latch: Latch, latches: Sequence[Latch]) -> Panel:
     )
 
 
-def outputs_panel(outputs: Array) -> Panel:
+def outputs_panel(outputs: Floats) -> Panel:
     """Outputs (T + 1, 2, runs) for one sequence of each class."""
     steps = np.arange(len(outputs))
     marks = [vline(WRITE_STEPS, "noise from here on")]
@@ -237,7 +237,7 @@ def outputs_panel(outputs: Array) -> Panel:
     )
 
 
-def written_panel(inputs: Array) -> Panel:
+def written_panel(inputs: Floats) -> Panel:
     """The median and middle half of the learned inputs (3, 2, runs)."""
     marks = [hline(0)]
     for index, (name, color) in enumerate(_CLASSES):
@@ -270,7 +270,7 @@ def weight_panel(training: LatchTraining, update: int) -> Panel:
 
 
 def map_panels(
-    noises: Sequence[float], w0s: Sequence[float], rates: Array, runs: int, row: int
+    noises: Sequence[float], w0s: Sequence[float], rates: Floats, runs: int, row: int
 ) -> list[Panel]:
     """Success over noise (rows) and initial weight, and one row with intervals."""
     columns, rows = np.arange(len(w0s)), np.arange(len(noises))

@@ -3,15 +3,14 @@
 from collections.abc import Mapping, Sequence
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from helpers.figures import colors
 from helpers.figures.bengio_latching import bundle, share_axis, success_marks
 from helpers.figures.marks import Mark, dots, heatmap, hline, line
 from helpers.figures.panel import Axis, Panel
+from helpers.numerics import Floats
 from helpers.recurrent.search.views import Credit
-
-Array = NDArray[np.float64]
 
 METHOD_NAMES = {
     "bptt": "BPTT",
@@ -33,12 +32,12 @@ _AID_COLORS = (colors.GRADIENT, colors.ACCENT, colors.WEIGHT_GRADIENT, colors.SI
 _HIGHEST_LOSS = 1.6
 
 
-def _over_plane(title: str, ws: Array, hs: Array, marks: Sequence[Mark]) -> Panel:
+def _over_plane(title: str, ws: Floats, hs: Floats, marks: Sequence[Mark]) -> Panel:
     x, y = Axis("Weight w", ws[0], ws[-1]), Axis("Written input h", hs[0], hs[-1])
     return Panel(title, x, y, marks, height=320)
 
 
-def _loss_map(ws: Array, hs: Array, loss: Array) -> Mark:
+def _loss_map(ws: Floats, hs: Floats, loss: Floats) -> Mark:
     shades = (colors.PAPER, colors.BAD)
     return heatmap(
         ws, hs, loss, colors=shades, high=_HIGHEST_LOSS, title="loss", opacity=0.7
@@ -46,7 +45,7 @@ def _loss_map(ws: Array, hs: Array, loss: Array) -> Mark:
 
 
 def landscape_panels(
-    ws: Array, hs: Array, loss: Array, log10_slope: Array
+    ws: Floats, hs: Floats, loss: Floats, log10_slope: Floats
 ) -> list[Panel]:
     """The loss over the plane, and the size of its slope along h."""
     slope = heatmap(
@@ -64,7 +63,7 @@ def landscape_panels(
     ]
 
 
-def search_panel(ws: Array, hs: Array, loss: Array, paths: Array) -> Panel:
+def search_panel(ws: Floats, hs: Floats, loss: Floats, paths: Floats) -> Panel:
     """Where each run of `paths` (steps, 2, runs) began, and where it stands."""
     return _over_plane(
         "Where the runs stand",
@@ -78,7 +77,7 @@ def search_panel(ws: Array, hs: Array, loss: Array, paths: Array) -> Panel:
     )
 
 
-def progress_panel(method: str, losses: Array, steps: int, solved: float) -> Panel:
+def progress_panel(method: str, losses: Floats, steps: int, solved: float) -> Panel:
     """Each run's loss (steps so far, runs), on an axis that ends at `steps`."""
     color, name = _METHOD_COLORS[method], METHOD_NAMES[method]
     curves = bundle(np.arange(len(losses)), losses, color=color, name=name, opacity=0.8)

@@ -5,15 +5,14 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from helpers.feedforward.activations import Floats
-from helpers.feedforward.history import History
 from helpers.figures import colors
 from helpers.figures.layers import ACCURACY
 from helpers.figures.marks import Mark, dots, hline, label, line, vline
 from helpers.figures.panel import Axis, Panel
 from helpers.figures.text import power_of_ten
-
-NO_DIFFERENCE = "no difference"
+from helpers.numerics import Floats
+from helpers.training.comparison import NO_DIFFERENCE, best_runs, verdict
+from helpers.training.history import History
 
 _CHANCE = 0.1
 _HIGHEST = 0.99
@@ -31,18 +30,6 @@ _STRETCHED = Axis(
     2.03,
     ticks={float(_stretched(tick)): f"{tick:.0%}" for tick in _TICKS},
 )
-
-
-def verdict(first: ArrayLike, second: ArrayLike) -> str:
-    """Say "better" or "worse" only if the two sets of seeds do not overlap."""
-    if np.min(first) > np.max(second):
-        return "better"
-    return "worse" if np.max(first) < np.min(second) else NO_DIFFERENCE
-
-
-def best_runs(history: History) -> Floats:
-    """Each seed's final accuracy at the best learning rate."""
-    return history.final_accuracy[history.best]
 
 
 def span(accuracy: ArrayLike) -> str:

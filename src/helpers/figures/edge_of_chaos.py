@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from helpers.feedforward.activations import Floats
 from helpers.feedforward.flow import Flow
 from helpers.figures import colors
 from helpers.figures.layers import ACCURACY, by_layer, layer_panel, over_seeds
@@ -19,6 +18,7 @@ from helpers.figures.marks import (
     vline,
 )
 from helpers.figures.panel import Axis, Panel
+from helpers.numerics import Floats
 
 _S_AXIS = Axis(
     "Weights, s", -1.2, 3.2, ticks={-1: "0.5", 0: "1", 1: "2", 2: "4", 3: "8"}

@@ -20,8 +20,7 @@ from helpers.figures.marks import (
     theory_line,
 )
 from helpers.figures.panel import Axis, Panel
-
-Array = NDArray[np.floating[Any]]
+from helpers.numerics import Floats
 
 _BACKWARD, _FORWARD = "Gradient, going left", "Signal, going right"
 _FARTHEST = 100
@@ -39,11 +38,11 @@ COLOR = {
 }
 
 
-def _gaps(values: Array) -> list[float | None]:
+def _gaps(values: Floats) -> list[float | None]:
     return [float(value) if np.isfinite(value) else None for value in values]
 
 
-def _named_runs(curves: Mapping[str, Array], first: int) -> list[Mark]:
+def _named_runs(curves: Mapping[str, Floats], first: int) -> list[Mark]:
     """Each named (seeds, points) array, with its first point at x = `first`."""
     return [
         mark
@@ -85,7 +84,7 @@ def wiring_panels(flows: Mapping[str, tuple[Flow, Flow]]) -> list[Panel]:
 def lag_panel(
     title: str,
     unit: str,
-    curves: Mapping[str, Array],
+    curves: Mapping[str, Floats],
     *,
     gate: float | None = None,
     low: float = -20,
@@ -99,7 +98,7 @@ def lag_panel(
     return Panel(title, distance, Axis("Gradient", low, 6, powers=True), marks)
 
 
-def stretch_panel(curves: Mapping[str, Array], steps: int) -> Panel:
+def stretch_panel(curves: Mapping[str, Floats], steps: int) -> Panel:
     """Singular values, largest first."""
     # NaN stands for a value lost to rounding, which lies far below the axis.
     known = {name: np.fmax(runs, -14) for name, runs in curves.items()}
@@ -134,7 +133,7 @@ def solved_panel(solved: Mapping[str, int], runs: int, chosen: str) -> Panel:
     )
 
 
-def learning_panel(name: str, loss: Array, learned: Sequence[bool]) -> Panel:
+def learning_panel(name: str, loss: Floats, learned: Sequence[bool]) -> Panel:
     """Each run's loss, coloured by how the run ended."""
     updates = np.arange(loss.shape[1])
     marks = [
@@ -156,7 +155,7 @@ def learning_panel(name: str, loss: Array, learned: Sequence[bool]) -> Panel:
     )
 
 
-def memory_panels(gated: Array, latched: Array, predicted: Array) -> list[Panel]:
+def memory_panels(gated: Floats, latched: Floats, predicted: Floats) -> list[Panel]:
     """Sample paths of a gated memory and of a latch, and the bits that each keeps."""
     steps = np.arange(gated.shape[1])
     time = Axis("Step", 0, len(steps) - 1)
@@ -181,7 +180,10 @@ def memory_panels(gated: Array, latched: Array, predicted: Array) -> list[Panel]
 
 
 def cliff_panels(
-    weights: Array, loss: Array, start: tuple[float, float], paths: Mapping[str, Array]
+    weights: Floats,
+    loss: Floats,
+    start: tuple[float, float],
+    paths: Mapping[str, Floats],
 ) -> list[Panel]:
     """The loss (log10) over the weight with the starting point, and two descents from it."""
     landscape = [
@@ -212,7 +214,7 @@ def cliff_panels(
     ]
 
 
-def adam_panels(gradient: Array, step: Array, epsilon: float) -> list[Panel]:
+def adam_panels(gradient: Floats, step: Floats, epsilon: float) -> list[Panel]:
     """Each layer's weight gradient and Adam's first step, as log10."""
     layers = np.arange(1, gradient.shape[1] + 1)
     axes = Axis("Layer", 1, len(layers)), Axis("Size (RMS)", -19, 1, powers=True)
@@ -237,12 +239,12 @@ def adam_panels(gradient: Array, step: Array, epsilon: float) -> list[Panel]:
 
 
 def attention_panels(
-    attention: Array, recurrent: Array, by_length: Mapping[int, Array]
+    attention: Floats, recurrent: Floats, by_length: Mapping[int, Floats]
 ) -> list[Panel]:
     """Attention's gradient against distance, and against the number of tokens."""
     size = Axis("Gradient", -12, 1, powers=True)
 
-    def spread(x: NDArray[Any], quantiles: Array) -> list[Mark]:
+    def spread(x: NDArray[Any], quantiles: Floats) -> list[Mark]:
         low, middle, high = quantiles
         return [band(x, low, high), line(x, middle, name="Attention")]
 
@@ -271,7 +273,7 @@ def attention_panels(
 
 
 def precision_panels(
-    stored: Array, exact: Array, zero_share: Array, limits: tuple[float, float]
+    stored: Floats, exact: Floats, zero_share: Floats, limits: tuple[float, float]
 ) -> list[Panel]:
     """A gradient as stored and as it should be, between float16's `limits` (log10).
 

@@ -19,9 +19,9 @@ from helpers.figures.marks import (
     vline,
 )
 from helpers.figures.panel import Axis, Panel
+from helpers.numerics import Floats
 from helpers.recurrent.attractors import Attractor
 from helpers.recurrent.bifurcation import Bifurcations
-from helpers.recurrent.logspace import Floats
 from helpers.recurrent.phase_plane import Outline, PhasePlane
 from helpers.recurrent.uncertainty import Ball, Trial
 

@@ -3,14 +3,12 @@
 from collections.abc import Mapping, Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
 from helpers.figures import colors
 from helpers.figures.layers import ACCURACY, over_seeds
 from helpers.figures.marks import Mark, bars, heatmap, hline, line, region, vline
 from helpers.figures.panel import Axis, Panel
-
-Floats = NDArray[np.float64]
+from helpers.numerics import Floats
 
 _IMAGE_SIDE = 8
 _RIDGE_HEIGHT = 0.9

@@ -1,12 +1,13 @@
 """The book's recurring picture: a size per layer, over seeds, with theory on top."""
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from helpers.figures import colors
 from helpers.figures.marks import Mark, band, hline, line, theory_line
 from helpers.figures.panel import Axis, Panel
 from helpers.figures.text import power_of_ten
+from helpers.numerics import Floats
 
 # Within a factor of ten from end to end, one learning rate suits every layer.
 _LEVEL_DECADES = 1
@@ -28,8 +29,8 @@ def over_seeds(
 
 
 def by_layer(
-    measured: NDArray[np.floating],
-    theory: NDArray[np.floating] | None = None,
+    measured: Floats,
+    theory: Floats | None = None,
     *,
     color: str = colors.GRADIENT,
 ) -> list[Mark]:
@@ -42,7 +43,7 @@ def by_layer(
     return marks
 
 
-def describe_gradient(log10_delta: NDArray[np.floating]) -> str:
+def describe_gradient(log10_delta: Floats) -> str:
     """Say what a (seeds, depth) gradient does on its way from the last layer to the first."""
     decades = float((log10_delta[:, 0] - log10_delta[:, -1]).mean())
     gain = 10 ** (decades / (log10_delta.shape[1] - 1))

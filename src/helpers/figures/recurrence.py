@@ -3,20 +3,18 @@
 from collections.abc import Mapping
 
 import numpy as np
-from numpy.typing import NDArray
 
 from helpers.figures import colors
 from helpers.figures.layers import over_seeds
 from helpers.figures.marks import hline, line
 from helpers.figures.panel import Axis, Panel
-
-Array = NDArray[np.float64]
+from helpers.numerics import Floats
 
 _MEMORY_COLORS = (colors.MUTED, colors.ACCENT, colors.SERIES[4], colors.SIGNAL)
 _METHOD_COLORS = (colors.GRADIENT, colors.ACCENT, colors.SIGNAL)
 
 
-def _since_the_bit(title: str, y: Axis, curves: Mapping[str, Array]) -> Panel:
+def _since_the_bit(title: str, y: Axis, curves: Mapping[str, Floats]) -> Panel:
     marks = [
         # Later curves are thinner, so that one does not hide another that it equals.
         line(np.arange(len(curve)), curve, color=color, name=name, width=5 - index)
@@ -28,20 +26,20 @@ def _since_the_bit(title: str, y: Axis, curves: Mapping[str, Array]) -> Panel:
     return Panel(title, Axis("Steps since the bit", 0, longest - 1), y, marks)
 
 
-def recall_panel(accuracies: Mapping[str, Array]) -> Panel:
+def recall_panel(accuracies: Mapping[str, Floats]) -> Panel:
     """How often each memory still gives the bit, at each lag."""
     ticks = {0.5: "chance", 0.75: "75%", 1.0: "100%"}
     y = Axis("Read correctly", 0.44, 1.03, ticks=ticks)
     return _since_the_bit("Is the bit still there?", y, accuracies)
 
 
-def sensitivity_panel(log10_gradients: Mapping[str, Array]) -> Panel:
+def sensitivity_panel(log10_gradients: Mapping[str, Floats]) -> Panel:
     """The derivative of each memory with respect to the bit, at each lag."""
     y = Axis("Median ∂aₜ/∂u₁", -12, 1, powers=True)
     return _since_the_bit("Can a gradient get back to it?", y, log10_gradients)
 
 
-def reach_panel(title: str, log10_delta: Array) -> Panel:
+def reach_panel(title: str, log10_delta: Floats) -> Panel:
     """The gradient (lags, runs) of random networks, going back from the end."""
     lags = np.arange(len(log10_delta))
     name = f"mean and range of {log10_delta.shape[1]} networks"
@@ -53,7 +51,7 @@ def reach_panel(title: str, log10_delta: Array) -> Panel:
     )
 
 
-def cost_panel(title: str, widths: Array, costs: Mapping[str, Array]) -> Panel:
+def cost_panel(title: str, widths: Floats, costs: Mapping[str, Floats]) -> Panel:
     """A count against the number of neurons, for each way to the gradient."""
     marks = [
         line(np.log10(widths), np.log10(cost), color=color, name=name)

@@ -5,8 +5,8 @@ import numpy as np
 from helpers.figures import colors
 from helpers.figures.marks import band, dots, hline, label, line
 from helpers.figures.panel import Axis, Panel
+from helpers.numerics import Floats
 from helpers.recurrent.latch import Latch
-from helpers.recurrent.logspace import Floats
 
 
 def interval_panels(

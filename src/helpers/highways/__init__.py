@@ -1,7 +1,11 @@
-"""Gradients through time in gated, orthogonal and plain recurrent networks."""
+"""Released paths, which only re-export. New code imports from helpers.sequence."""
 
-from helpers.highways.flow import TimeFlow, through_time
-from helpers.highways.network import Recurrent
-from helpers.highways.training import LagTraining, train_on_lag
+from helpers.sequence import (
+    LagTraining,
+    Recurrent,
+    TimeFlow,
+    through_time,
+    train_on_lag,
+)
 
 __all__ = ["LagTraining", "Recurrent", "TimeFlow", "through_time", "train_on_lag"]

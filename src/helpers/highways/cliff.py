@@ -1,54 +1,5 @@
-"""Gradient descent on a loss with a plateau and a cliff, with and without clipping.
+"""A released path."""
 
-One linear neuron, a -> w a, should hand on the value 1 after 30 steps.
-"""
+from helpers.numerics.cliff import cliff_loss, descend
 
-from dataclasses import dataclass
-
-import numpy as np
-from numpy.typing import ArrayLike
-
-from helpers.highways.cells import Array
-from helpers.highways.optimizers import clipped
-from helpers.validation import real_number, whole_number
-
-LENGTH = 30
-#: The curvature at the minimum is LENGTH², so descent settles only below 2 / LENGTH².
-LEARNING_RATE = 1e-3
-#: Beyond this |w|, each plain step is longer than the last.
-LOST = 2.0
-
-
-def cliff_loss(w: ArrayLike) -> Array:
-    """Half the squared error of the last state."""
-    return 0.5 * (np.asarray(w, dtype=float) ** LENGTH - 1) ** 2
-
-
-@dataclass(frozen=True, eq=False)
-class Descent:
-    """The weight before each update and after the last. A diverged run ends early."""
-
-    path: Array
-
-    @property
-    def outcome(self) -> str:
-        """One of "converged", "diverged" and "stuck"."""
-        if abs(self.path[-1]) > LOST:
-            return "diverged"
-        return "converged" if cliff_loss(self.path[-1]) < 1e-6 else "stuck"
-
-
-def descend(start: float, *, clip: float | None = None, updates: int = 100) -> Descent:
-    """Run gradient descent from w = `start`, with gradients no longer than `clip`."""
-    path = [real_number("start", start, least=-LOST, most=LOST)]
-    if clip is not None:
-        clip = real_number("clip", clip, above=0)
-    for _ in range(whole_number("updates", updates, most=100_000)):
-        w = path[-1]
-        gradient = np.array([[(w**LENGTH - 1) * LENGTH * w ** (LENGTH - 1)]])
-        if clip is not None:
-            gradient = clipped(gradient, clip)
-        path.append(w - LEARNING_RATE * gradient.item())
-        if abs(path[-1]) > LOST:
-            break
-    return Descent(np.array(path))
+__all__ = ["cliff_loss", "descend"]

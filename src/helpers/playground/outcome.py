@@ -4,14 +4,12 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import numpy as np
-from numpy.typing import NDArray
 
 from helpers.feedforward import Flow, predict, sweep_scale, weight_std
+from helpers.numerics import Floats
 from helpers.playground.setting import BATCH, INITS, SCALES, WIDTH, Setting
 
 SEEDS = 3
-
-Array = NDArray[np.float64]
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,8 +21,8 @@ class Outcome:
         signal: Shape (seeds, depth + 1), for inputs of size 1.
     """
 
-    gradient: Array
-    signal: Array
+    gradient: Floats
+    signal: Floats
 
     @property
     def gain(self) -> float:

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.spatial import KDTree
 
+from helpers.numerics import Floats
 from helpers.recurrent import cycles
 from helpers.recurrent.dynamics import Dynamics, stretch_rate
-from helpers.recurrent.logspace import Floats
 from helpers.validation import whole_number
 
 Kind = Literal["fixed", "periodic", "quasiperiodic", "chaotic"]

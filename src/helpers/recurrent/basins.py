@@ -6,9 +6,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.spatial import KDTree
 
+from helpers.numerics import Floats
+from helpers.numerics.roots import bisect
 from helpers.recurrent.attractors import Attractor
-from helpers.recurrent.dynamics import Dynamics, check_size
-from helpers.recurrent.logspace import Floats
+from helpers.recurrent.dynamics import Dynamics, require_room
 from helpers.validation import whole_number
 
 NOWHERE = -1
@@ -50,7 +51,7 @@ def never_stretched(
     """Whether every eigenvalue of (M^l)' has modulus below 1, for l = 1..horizon."""
     states = dynamics.states("states", states)
     horizon = whole_number("horizon", horizon, most=10_000)
-    check_size("the Jacobians", states.size, dynamics.units)
+    require_room("the Jacobians", states.size, dynamics.units)
     a = states.reshape(-1, dynamics.units)
     passing = np.arange(len(a))
     product = np.eye(dynamics.units)
@@ -98,8 +99,8 @@ def boundary_between(
     home = basin_of(dynamics, attractors, near)
     if np.any(home == basin_of(dynamics, attractors, far)):
         raise ValueError("inside and outside must lie in different basins")
-    for _ in range(52):
-        middle = (near + far) / 2
-        at_home = (basin_of(dynamics, attractors, middle) == home)[..., None]
-        near, far = np.where(at_home, middle, near), np.where(at_home, far, middle)
-    return near
+
+    def at_home(states: Floats) -> NDArray[np.bool_]:
+        return (basin_of(dynamics, attractors, states) == home)[..., None]
+
+    return bisect(at_home, near, far, steps=52)[0]

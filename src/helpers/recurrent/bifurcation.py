@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from helpers.recurrent.dynamics import Dynamics, check_size, stretch_rate
-from helpers.recurrent.logspace import Floats
+from helpers.numerics import Floats
+from helpers.recurrent.dynamics import Dynamics, require_room, stretch_rate
 from helpers.validation import finite_array, whole_number
 
 
@@ -33,7 +33,7 @@ def sweep_weights(
         raise ValueError(f"scales must be a list of numbers, got shape {scales.shape}")
     steps = whole_number("steps", steps, least=100)
     discard = whole_number("discard", discard, least=0, most=1_000_000)
-    check_size("the sweep", len(scales), max(steps, dynamics.units), dynamics.units)
+    require_room("the sweep", len(scales), max(steps, dynamics.units), dynamics.units)
     rng = np.random.default_rng(seed)
     a = dynamics.random_starts(1, rng)
     states = np.empty((steps, len(scales), dynamics.units))

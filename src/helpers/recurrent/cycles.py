@@ -7,8 +7,8 @@ of period 1.
 import numpy as np
 from numpy.typing import NDArray
 
+from helpers.numerics import Floats
 from helpers.recurrent.dynamics import Dynamics, stretch_rate
-from helpers.recurrent.logspace import Floats
 
 SAME_POINT = 1e-5  # states closer than this are one state
 NEUTRAL = 1e-9  # an exponent this small is zero, up to rounding

@@ -8,20 +8,17 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import ArrayLike
 
-from helpers.recurrent.logspace import Floats, LogArray, log_tanh_slope
-from helpers.validation import finite_array, whole_number
+from helpers.numerics import Floats
+from helpers.numerics.logspace import LogArray, log_tanh_slope
+from helpers.validation import finite_array, require_memory, whole_number
 
 MOST_UNITS = 32
 LARGEST_ENTRY = 1e6
-MOST_NUMBERS = 50_000_000  # in one array: 400 MB
 
 
-def check_size(what: str, *sizes: int) -> None:
-    """Refuse an array of this shape before it is allocated, if it is too large."""
-    if (count := math.prod(sizes)) > MOST_NUMBERS:
-        raise ValueError(
-            f"{what} would hold {count:,} numbers; the limit is {MOST_NUMBERS:,}"
-        )
+def require_room(what: str, *shape: int) -> None:
+    """Refuse a float64 array of this shape, with the three working copies that it needs."""
+    require_memory(what, 4 * 8 * math.prod(shape), "use fewer steps or states")
 
 
 class Dynamics:
@@ -74,7 +71,7 @@ class Dynamics:
         """The states a_0, ..., a_steps with no input, shape (steps + 1, ..., n)."""
         a = self.states("start", start)
         steps = whole_number("steps", steps, least=0)
-        check_size("the orbit", steps + 1, a.size)
+        require_room("the orbit", steps + 1, a.size)
         orbit = np.empty((steps + 1, *a.shape))
         orbit[0] = a
         for t in range(steps):
@@ -87,7 +84,7 @@ class Dynamics:
         if u.ndim < 2:
             raise ValueError(f"inputs must have shape (T, ..., n), got {u.shape}")
         shape = (len(u) + 1, *np.broadcast_shapes(a.shape, u.shape[1:]))
-        check_size("the orbit", *shape)
+        require_room("the orbit", *shape)
         orbit = np.empty(shape)
         orbit[0] = a
         for t, u_t in enumerate(u):
@@ -101,7 +98,7 @@ class Dynamics:
 
     def products(self, orbit: Floats) -> Iterator[LogArray]:
         """Yield the transpose of J_t ... J_1 along `orbit`, for t = 0, 1, ..., T."""
-        check_size("the Jacobian products", orbit[0].size, self.units, self.units)
+        require_room("the Jacobian products", orbit[0].size, self.units, self.units)
         weights = LogArray.of(self.W)
         shape = (*orbit.shape[1:], self.units)
         columns = LogArray.of(np.broadcast_to(np.eye(self.units), shape))
@@ -116,7 +113,7 @@ class Dynamics:
 
     def log10_derivatives(self, orbit: Floats) -> Floats:
         """log10 of each |∂a_t[i]/∂a_0[j]| along `orbit`, shape (T + 1, ..., i, j)."""
-        check_size("the Jacobian products", orbit.size, self.units)
+        require_room("the Jacobian products", orbit.size, self.units)
         logs = np.array([product.log for product in self.products(orbit)])
         return logs.swapaxes(-2, -1) / np.log(10)
 

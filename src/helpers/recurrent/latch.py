@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from helpers.numerics import Floats
+from helpers.recurrent import neuron
 from helpers.validation import finite_array, real_number
 
 # The contraction is about 4w exp(-2w), which leaves float64 near w = 350.
@@ -39,13 +41,9 @@ class Latch:
     @cached_property
     def attractor(self) -> float:
         """The output at rest, which is the positive root of ``x = tanh(w x)``."""
-        low, high = 0.0, 1.0
-        while low < (middle := (low + high) / 2) < high:
-            if math.tanh(self.w * middle) > middle:
-                low = middle
-            else:
-                high = middle
-        return high
+        from scipy.optimize import brentq  # slow to import
+
+        return brentq(lambda x: math.tanh(self.w * x) / x - 1, 1e-12, 1, xtol=1e-16)
 
     @property
     def resting_state(self) -> float:
@@ -68,7 +66,7 @@ class Latch:
         # Not w(1 - x²), which rounds to zero once w passes 19.
         return self.w / math.cosh(self.resting_state) ** 2
 
-    def run(self, inputs: ArrayLike, start: ArrayLike = 0.0) -> NDArray[np.float64]:
+    def run(self, inputs: ArrayLike, start: ArrayLike = 0.0) -> Floats:
         """Return the states ``a_0 .. a_T`` under `inputs`, of shape (T, ...)."""
         return unroll(self.w, inputs, start)
 
@@ -95,9 +93,7 @@ class Latch:
         )
 
 
-def unroll(
-    w: ArrayLike, inputs: ArrayLike, start: ArrayLike = 0.0
-) -> NDArray[np.float64]:
+def unroll(w: ArrayLike, inputs: ArrayLike, start: ArrayLike = 0.0) -> Floats:
     """Return ``a_0 .. a_T`` for any weight, latching or not.
 
     Time is the first axis of `inputs`; `w` and `start` broadcast with the others.
@@ -107,8 +103,9 @@ def unroll(
     if inputs.ndim == 0:
         raise ValueError("inputs must be a sequence with one entry per time step")
     shape = np.broadcast_shapes(w.shape, start.shape, inputs.shape[1:])
-    states = np.empty((len(inputs) + 1, *shape))
+    states = np.empty((len(inputs) + 1, 1, *shape))
     states[0] = start
-    for step, push in enumerate(inputs):
-        states[step + 1] = w * np.tanh(states[step]) + push
-    return states
+    # Time last, so that the other axes line up as they do in broadcasting.
+    np.moveaxis(states[1:], 0, -1)[:] = np.moveaxis(inputs, 0, -1)
+    neuron.run(w, states[1:], np.empty_like(states[1:]), np.tanh(start))
+    return states[:, 0]

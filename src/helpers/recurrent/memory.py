@@ -3,22 +3,21 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
+from helpers.numerics import Floats
+from helpers.numerics.logspace import log_tanh_slope
 from helpers.recurrent.latch import MAX_WEIGHT, Latch, unroll
-from helpers.recurrent.logspace import log_tanh_slope
-from helpers.recurrent.training import MAX_NOISE, MAX_STATES, TARGET, WRITE_STEPS
-from helpers.validation import one_of, real_number, whole_number
-
-Array = NDArray[np.float64]
+from helpers.recurrent.pullback import log_deltas
+from helpers.recurrent.task import MAX_NOISE, TARGET, WRITE_STEPS
+from helpers.validation import one_of, real_number, require_memory, whole_number
 
 LN10 = np.log(10)
 
 
 @dataclass(frozen=True, eq=False)
 class Reach:
-    log10_delta: Array  # (T, runs): size of dLoss/dh_t, the first step first
-    log10_weight_gradient: Array  # (runs,): size of dLoss/dw
+    log10_delta: Floats  # (T, runs): size of dLoss/dh_t, the first step first
+    log10_weight_gradient: Floats  # (runs,): size of dLoss/dw
 
 
 def noisy_states(
@@ -29,7 +28,7 @@ def noisy_states(
     kind: str = "gaussian",
     runs: int = 1000,
     seed: int = 0,
-) -> Array:
+) -> Floats:
     """Return states (length + 1, runs) of latches that start at rest, holding +1.
 
     `noise` is the standard deviation of "gaussian" inputs, or the size of "bounded"
@@ -42,14 +41,14 @@ def noisy_states(
     return latch.run(inputs, start=latch.resting_state)
 
 
-def never_flipped(states: Array) -> Array:
+def never_flipped(states: Floats) -> Floats:
     """Return, for each step, the share of runs that have stayed positive so far."""
     return np.logical_and.accumulate(states > 0).mean(axis=1)
 
 
-def log10_slopes(w: float, states: Array) -> Array:
+def log10_slopes(w: float, states: Floats) -> Floats:
     """Return log10 of the map's slope, w sech²(a), without underflow at large a."""
-    return np.log10(w) + _log10_sech_squared(states)
+    return np.log10(w) + log_tanh_slope(states) / LN10
 
 
 def reach_before_training(
@@ -67,10 +66,9 @@ def reach_before_training(
     inputs = noise * rng.standard_normal(_shape(length, runs, least=WRITE_STEPS))
     inputs[:WRITE_STEPS] = rng.uniform(-0.1, 0.1, inputs[:WRITE_STEPS].shape)
     states = unroll(w0, inputs)[1:]
-    factors = log10_slopes(w0, states)
-    factors[-1] = _log10_sech_squared(states[-1])
-    factors[-1] += np.log10(abs(np.tanh(states[-1]) - TARGET))
-    log10_delta = np.cumsum(factors[::-1], axis=0)[::-1]
+    error = np.tanh(states[-1, :, None]) - TARGET
+    deltas = log_deltas(np.array([[w0]]), states[..., None], error)
+    log10_delta = np.array([delta.log[:, 0] for delta in deltas][::-1]) / LN10
     # Every delta of a run has one sign, so the sum can be taken in any unit.
     unit = log10_delta[1:].max(axis=0)
     terms = 10 ** (log10_delta[1:] - unit) * np.tanh(states[:-1])
@@ -86,7 +84,7 @@ def random_network_reach(
     noise: float = 0.1,
     runs: int = 8,
     seed: int = 0,
-) -> Array:
+) -> Floats:
     """Return log10 |delta| (length + 1, runs) at 0 .. length steps before the end.
 
     Each run is a tanh network with weights from N(0, scale² / width), driven by
@@ -97,30 +95,26 @@ def random_network_reach(
     noise = real_number("noise", noise, least=0, most=10)
     length, runs = _shape(length, runs, least=1)
     width = whole_number("width", width)
-    if length * runs * width**2 > MAX_STATES:
-        raise ValueError(f"length × runs × width² is limited to {MAX_STATES:,}")
+    size = 8 * (length + 4) * runs * width**2
+    require_memory("these networks", size, "lower length, runs or width")
     rng = _generator(seed)
     inputs = noise * rng.standard_normal((length, runs, width))
     delta = rng.standard_normal((runs, width))
     delta /= np.linalg.norm(delta, axis=1, keepdims=True)
     weights = rng.standard_normal((1 if shared else length, runs, width, width))
     weights *= scale / np.sqrt(width)
-    weights = np.broadcast_to(weights, (length, runs, width, width))
 
     states = np.zeros((length + 1, runs, width))
     for step in range(length):
         outputs = np.tanh(states[step])[..., None]
-        states[step + 1] = (weights[step] @ outputs)[..., 0] + inputs[step]
-    log10_gains = np.zeros((length + 1, runs))
-    for lag, step in enumerate(reversed(range(length)), start=1):
-        delta = (delta[:, None] @ weights[step])[:, 0] / np.cosh(states[step]) ** 2
-        norm = np.linalg.norm(delta, axis=1)
-        log10_gains[lag], delta = np.log10(norm), delta / norm[:, None]
-    return np.cumsum(log10_gains, axis=0)
-
-
-def _log10_sech_squared(states: Array) -> Array:
-    return log_tanh_slope(states) / LN10
+        states[step + 1] = (weights[step % len(weights)] @ outputs)[..., 0] + inputs[
+            step
+        ]
+    # `delta` belongs to the last state itself, so the first step back is through W alone.
+    error = (delta[:, None] @ weights[-1])[:, 0]
+    earlier = weights[0] if shared else np.roll(weights, 1, axis=0)
+    sizes = [each.log_norm() for each in log_deltas(earlier, states[:-1], error)]
+    return np.array([np.zeros(runs), *sizes]) / LN10
 
 
 def _generator(seed: int) -> np.random.Generator:
@@ -130,8 +124,5 @@ def _generator(seed: int) -> np.random.Generator:
 def _shape(length: int, runs: int, *, least: int) -> tuple[int, int]:
     length = whole_number("length", length, least=least)
     runs = whole_number("runs", runs)
-    if length * runs > MAX_STATES:
-        raise ValueError(
-            f"length × runs is limited to {MAX_STATES:,}, got {length:,} × {runs:,}"
-        )
+    require_memory("these sequences", 64 * length * runs, "lower length or runs")
     return length, runs

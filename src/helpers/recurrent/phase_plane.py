@@ -7,10 +7,11 @@ from functools import partial
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from helpers.numerics import Floats
+from helpers.numerics.roots import bisect
 from helpers.recurrent.attractors import Attractor, find_attractors
 from helpers.recurrent.basins import basin_of, reduced_set_of
 from helpers.recurrent.dynamics import Dynamics
-from helpers.recurrent.logspace import Floats
 from helpers.validation import real_number, whole_number
 
 #: Closed loops (points, 2) with the region on their left, so holes run clockwise.
@@ -86,14 +87,15 @@ def outlines(label: Labeller, count: int, reach: float, grid: int) -> list[Outli
             regions.append([])
             continue
         inside, outside = nodes[tuple(np.concatenate(loops).T)]
-        for _ in range(7):
-            middle = (inside + outside) / 2
-            within = (label(middle) == index)[:, None]
-            inside = np.where(within, middle, inside)
-            outside = np.where(within, outside, middle)
+        within = partial(_has_label, label, index)
+        inside, outside = bisect(within, inside, outside, steps=7)
         ends = np.cumsum([len(loop) for loop in loops])
         regions.append(np.split((inside + outside) / 2, ends[:-1]))
     return regions
+
+
+def _has_label(label: Labeller, index: int, points: Floats) -> NDArray[np.bool_]:
+    return (label(points) == index)[:, None]
 
 
 def _crossed_edges(inside: NDArray[np.bool_]) -> list[list[tuple[_Node, _Node]]]:

@@ -6,22 +6,32 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from helpers.numerics import Floats
+from helpers.numerics.descent import descend
+from helpers.numerics.logspace import refusing_overflow
+from helpers.numerics.success import TEST_SEQUENCES, Population
+from helpers.recurrent import neuron
 from helpers.recurrent.latch import MAX_WEIGHT
-from helpers.recurrent.rates import wilson_interval
-from helpers.validation import finite_array, real_number, whole_number
+from helpers.recurrent.task import (
+    MAX_NOISE,
+    TARGET,
+    WRITE_STEPS,
+    checked_stages,
+    write_bit,
+)
+from helpers.validation import (
+    boolean,
+    finite_array,
+    real_number,
+    require_memory,
+    whole_number,
+)
 
-Array = NDArray[np.float64]
-
-WRITE_STEPS = 3
-TARGET = 0.8
-TEST_SEQUENCES = 200
-PASS_MARK = 0.9
-MAX_NOISE = 100.0
-MAX_STATES = 10_000_000  # length × runs: 0.32 GB of working arrays
+_TARGETS = np.array([[TARGET], [-TARGET]])
 
 
 @dataclass(frozen=True, eq=False)
-class LatchTraining:
+class LatchTraining(Population):
     """What a population of training runs learned.
 
     Attributes:
@@ -35,28 +45,17 @@ class LatchTraining:
         input_history: `inputs` at each of them, shape (records, 3, 2, runs).
     """
 
-    w: Array
-    inputs: Array
-    accuracy: Array
+    w: Floats
+    inputs: Floats
+    accuracy: Floats
     recorded_updates: tuple[int, ...]
-    w_history: Array
-    input_history: Array
+    w_history: Floats
+    input_history: Floats
 
     @property
     def solved(self) -> NDArray[np.bool_]:
         """Which runs reached an accuracy of at least 90%."""
-        return self.accuracy >= PASS_MARK
-
-    @property
-    def success_rate(self) -> float:
-        """The share of runs that solved the task, in [0, 1]."""
-        return float(self.solved.mean())
-
-    @property
-    def interval(self) -> tuple[float, float]:
-        """A 95% confidence interval for the success rate."""
-        low, high = wilson_interval(self.success_rate, self.solved.size)
-        return float(low), float(high)
+        return self.passed
 
 
 def train_latch(
@@ -81,7 +80,6 @@ def train_latch(
 
     Args:
         length: Steps per sequence, counting the three learned ones.
-            ``length * runs`` is limited to ten million.
         noise: The standard deviation of the later inputs.
         w0: The initial weight. It need not be large enough to latch.
         runs: The size of the population.
@@ -95,49 +93,68 @@ def train_latch(
             and the last are always kept.
     """
     runs = whole_number("runs", runs)
-    length = _checked_length("length", length, runs)
+
+    def checked_length(name: str, value: object) -> int:
+        steps = whole_number(name, value, least=WRITE_STEPS)
+        require_memory("these sequences", 32 * steps * runs, "lower length or runs")
+        return steps
+
+    length = checked_length("length", length)
     noise = real_number("noise", noise, least=0, most=MAX_NOISE)
     w0 = real_number("w0", w0, least=-MAX_WEIGHT, most=MAX_WEIGHT)
     updates = whole_number("updates", updates, least=0, most=1_000_000)
     learning_rate = real_number("learning_rate", learning_rate, above=0)
-    stages = [length] if curriculum is None else _checked_stages(curriculum, runs)
+    freeze_w = boolean("freeze_w", freeze_w)
+    stages = checked_stages(length, curriculum, checked_length)
     if record_every is None:
         record_every = max(updates, 1)
     record_every = whole_number("record_every", record_every)
-    if (updates // record_every) * runs > MAX_STATES // 4:
-        raise ValueError(
-            f"the history is limited to {MAX_STATES // 4:,} records of single runs; "
-            "raise record_every or lower runs"
-        )
+    size = 2 * 56 * (updates // record_every) * runs
+    require_memory("the history", size, "raise record_every or lower runs")
     rng = np.random.default_rng(whole_number("seed", seed, least=0))
 
-    w = np.full(runs, w0)
-    written = rng.uniform(-0.1, 0.1, (WRITE_STEPS, 2, runs))
-    history = {0: (w, written)}
     # Reused: large arrays made afresh at each update cost a third more, in page faults.
     states, deltas = np.empty((2, max(length, *stages), 2, runs))
-    for update in range(1, updates + 1):
-        stage = stages[(update - 1) * len(stages) // updates]
-        outputs = _run(w, _draw(states[:stage], written, noise, rng))
-        w_gradient, input_gradient = _backpropagate(w, outputs, deltas[:stage])
-        written = written - learning_rate * input_gradient[:WRITE_STEPS]
-        if not freeze_w:
-            w = w - learning_rate * w_gradient
+
+    def outputs(parameters: Floats, steps: int) -> Floats:
+        written = parameters[1:].reshape(WRITE_STEPS, 2, runs)
+        inputs = write_bit(states[:steps], written, noise, rng)
+        return neuron.run(parameters[0], inputs, inputs)
+
+    def gradient(parameters: Floats, steps: int) -> Floats:
+        of_w, of_inputs = _backpropagate(
+            parameters[0], outputs(parameters, steps), deltas[:steps]
+        )
+        return np.vstack([0 * of_w if freeze_w else of_w, *of_inputs[:WRITE_STEPS]])
+
+    start = np.vstack(
+        [np.full(runs, w0), rng.uniform(-0.1, 0.1, (2 * WRITE_STEPS, runs))]
+    )
+    lengths = (stages[update * len(stages) // updates] for update in range(updates))
+    history = {0: start}
+    for update, parameters in enumerate(
+        descend(start, gradient, lengths, learning_rate), 1
+    ):
         if update % record_every == 0 or update == updates:
-            history[update] = (w, written)
+            history[update] = parameters
+    records = np.array(list(history.values()))
+    written = records[:, 1:].reshape(-1, WRITE_STEPS, 2, runs)
+    right = np.zeros(runs)
+    for _ in range(TEST_SEQUENCES // 2):
+        right += (outputs(records[-1], length)[-1] * _TARGETS > 0).sum(axis=0)
     return LatchTraining(
-        w=w,
-        inputs=written,
-        accuracy=_accuracy(w, written, noise, states[:length], rng),
+        w=records[-1, 0].copy(),
+        inputs=written[-1].copy(),
+        accuracy=right / TEST_SEQUENCES,
         recorded_updates=tuple(history),
-        w_history=np.array([record[0] for record in history.values()]),
-        input_history=np.array([record[1] for record in history.values()]),
+        w_history=records[:, 0],
+        input_history=written,
     )
 
 
 def success_map(
     length: int, noises: ArrayLike, w0s: ArrayLike, *, runs: int = 100, seed: int = 0
-) -> Array:
+) -> Floats:
     """Return the success rate at each noise (rows) and initial weight (columns).
 
     Every cell uses the same seed, so neighbours differ by their settings alone.
@@ -153,74 +170,18 @@ def success_map(
     )
 
 
-def latch_gradient(w: Array, inputs: Array) -> tuple[Array, Array]:
+def latch_gradient(w: Floats, inputs: Floats) -> tuple[Floats, Floats]:
     """Backpropagate through time for `w` (runs,) and `inputs` (T, 2, runs).
 
     Returns the gradients of the two classes' summed loss, in those two shapes.
     """
-    return _backpropagate(w, _run(w, inputs.copy()), np.empty_like(inputs))
+    states = inputs.copy()
+    return _backpropagate(w, neuron.run(w, states, states), np.empty_like(inputs))
 
 
-def _backpropagate(w: Array, outputs: Array, delta: Array) -> tuple[Array, Array]:
+def _backpropagate(w: Floats, outputs: Floats, delta: Floats) -> tuple[Floats, Floats]:
     """Return the gradients of `w` and of the inputs, the latter written into `delta`."""
     np.subtract(1, np.square(outputs, out=delta), out=delta)
-    delta[:-1] *= w
-    delta[-1] *= outputs[-1] - np.array([[TARGET], [-TARGET]])
-    try:
-        with np.errstate(over="raise", invalid="raise"):
-            for step in range(len(delta) - 2, -1, -1):
-                delta[step] *= delta[step + 1]
-    except FloatingPointError:
-        raise ValueError(
-            "the gradient overflowed float64; lower the length, w0 or learning_rate"
-        ) from None
+    with refusing_overflow():
+        neuron.pull_back(outputs[-1] - _TARGETS, delta, w)
     return np.einsum("tcr,tcr->r", delta[1:], outputs[:-1]), delta
-
-
-def _run(w: Array, states: Array) -> Array:
-    """Overwrite the inputs in `states` with the outputs x_1 .. x_T."""
-    w = np.broadcast_to(w, states.shape[1:]).copy()
-    feedback = np.zeros_like(w)
-    for state in states:
-        state += feedback
-        np.multiply(w, np.tanh(state, out=state), out=feedback)
-    return states
-
-
-def _draw(
-    inputs: Array, written: Array, noise: float, rng: np.random.Generator
-) -> Array:
-    """Fill `inputs` with the learned steps, then fresh noise."""
-    inputs[:WRITE_STEPS] = written
-    rng.standard_normal(out=inputs[WRITE_STEPS:])
-    inputs[WRITE_STEPS:] *= noise
-    return inputs
-
-
-def _accuracy(
-    w: Array, written: Array, noise: float, states: Array, rng: np.random.Generator
-) -> Array:
-    right = np.zeros(len(w))
-    for _ in range(TEST_SEQUENCES // 2):
-        positive, negative = _run(w, _draw(states, written, noise, rng))[-1]
-        right += positive > 0
-        right += negative < 0
-    return right / TEST_SEQUENCES
-
-
-def _checked_length(name: str, value: object, runs: int) -> int:
-    length = whole_number(name, value, least=WRITE_STEPS)
-    if length * runs > MAX_STATES:
-        raise ValueError(
-            f"length × runs is limited to {MAX_STATES:,}, got {length:,} × {runs:,}"
-        )
-    return length
-
-
-def _checked_stages(curriculum: Sequence[int], runs: int) -> list[int]:
-    if np.ndim(curriculum) != 1 or len(curriculum) == 0:
-        raise ValueError(
-            "curriculum must be a list of lengths, such as [10, 20, 40], "
-            f"got {curriculum!r}"
-        )
-    return [_checked_length("a curriculum length", stage, runs) for stage in curriculum]

@@ -7,10 +7,10 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from helpers.numerics import Floats
 from helpers.recurrent.attractors import Attractor
 from helpers.recurrent.basins import NOWHERE, basin_of
-from helpers.recurrent.dynamics import Dynamics, check_size
-from helpers.recurrent.logspace import Floats
+from helpers.recurrent.dynamics import Dynamics, require_room
 from helpers.validation import real_number, whole_number
 
 
@@ -58,7 +58,7 @@ def carry_ball(
     radius = real_number("radius", radius, least=0)
     noise = real_number("noise", noise, least=0)
     steps, copies = whole_number("steps", steps), whole_number("copies", copies)
-    check_size("the orbits", steps + 1, copies, dynamics.units)
+    require_room("the orbits", steps + 1, copies, dynamics.units)
     centre = dynamics.orbit(start, steps)
     if centre.ndim != 2:
         raise ValueError(f"start must be one state, got shape {centre.shape[1:]}")
@@ -121,7 +121,7 @@ def try_starts(
     starts = np.atleast_2d(dynamics.states("starts", starts))
     noise = real_number("noise", noise, least=0)
     shape = (whole_number("steps", steps), whole_number("copies", copies))
-    check_size("the orbits", *shape, starts.size)
+    require_room("the orbits", *shape, starts.size)
     draws = np.random.default_rng(seed).standard_normal((*shape, dynamics.units))
     states = dynamics.driven(starts[:, None], noise * draws)
     homes = _homes(dynamics, attractors, starts)[:, None]

@@ -10,7 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from helpers.recurrent.search.networks import Array, Network, Sequences, Trace
+from helpers.numerics import Floats
+from helpers.recurrent.search.networks import MemoryCell, Sequences, Trace
 
 Mask = NDArray[np.bool_]
 
@@ -20,19 +21,22 @@ MARGIN = 0.5
 @dataclass(frozen=True, eq=False)
 class Requests:
     asked: Mask  # (T, batch, runs): is the memory asked to flip at this step?
-    changes: Array  # (7, T, runs): what each step asks of each parameter
+    changes: Floats  # (7, T, runs): what each step asks of each parameter
 
 
 def requested_change(
-    network: Network, parameters: Array, sequences: Sequences, rng: np.random.Generator
-) -> Array:
+    network: MemoryCell,
+    parameters: Floats,
+    sequences: Sequences,
+    rng: np.random.Generator,
+) -> Floats:
     """The change that the requests ask of each parameter, shape (7, runs)."""
     trace = network.forward(parameters, sequences, np.sign)
     return propagate_requests(network, parameters, trace, rng).changes.sum(axis=1)
 
 
 def propagate_requests(
-    network: Network, parameters: Array, trace: Trace, rng: np.random.Generator
+    network: MemoryCell, parameters: Floats, trace: Trace, rng: np.random.Generator
 ) -> Requests:
     """Ask every wrong final output to flip, and follow the requests back."""
     needs = -MARGIN * trace.outputs - trace.states
@@ -61,7 +65,9 @@ def propagate_requests(
     return Requests(asked, changes)
 
 
-def passes(weight: Array, source: Array, need: Array, rng: np.random.Generator) -> Mask:
+def passes(
+    weight: Floats, source: Floats, need: Floats, rng: np.random.Generator
+) -> Mask:
     """Round to a request: its chance is the share of `need` that a flip would supply."""
     supplied = -2 * weight * source * np.sign(need)
     return supplied > abs(need) * rng.random(need.shape, np.float32)

@@ -6,25 +6,22 @@ even the second derivatives are exact.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from helpers.recurrent.training import TARGET, WRITE_STEPS
-
-Array = NDArray[np.floating[Any]]
-Squash = Callable[..., Array]  # np.tanh, or np.sign for hard-threshold units
+from helpers.numerics import Floats
+from helpers.recurrent import neuron
+from helpers.recurrent.neuron import Squash, spread_out
+from helpers.recurrent.task import TARGET, WRITE_STEPS
 
 PARAMETERS = 7
 
 
 @dataclass(frozen=True, eq=False)
 class Sequences:
-    inputs: Array  # (T, batch, runs)
-    labels: Array  # (batch, runs), each +1 or -1
+    inputs: Floats  # (T, batch, runs)
+    labels: Floats  # (batch, runs), each +1 or -1
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,35 +29,35 @@ class Trace:
     """One forward pass. Unit 0 is the memory; unit 1, if any, is the helper."""
 
     sequences: Sequences
-    states: Array  # (units, T, batch, runs): what each unit summed
-    outputs: Array  # (units, T, batch, runs)
-    previous: Array  # (T, batch, runs): the memory's output one step earlier
+    states: Floats  # (units, T, batch, runs): what each unit summed
+    outputs: Floats  # (units, T, batch, runs)
+    previous: Floats  # (T, batch, runs): the memory's output one step earlier
 
     @property
-    def final(self) -> Array:
+    def final(self) -> Floats:
         return self.outputs[0, -1]
 
     @property
-    def error(self) -> Array:
+    def error(self) -> Floats:
         return self.final - TARGET * self.sequences.labels
 
     @property
-    def loss(self) -> Array:
+    def loss(self) -> Floats:
         """Each run's mean of (x_T - target)² / 2."""
         return (self.error**2).mean(axis=0) / 2
 
 
-class Network(ABC):
+class MemoryCell(ABC):
     """A memory unit with the self-loop ``parameters[0]``, and what feeds it."""
 
     @abstractmethod
     def forward(
-        self, parameters: Array, sequences: Sequences, squash: Squash = np.tanh
+        self, parameters: Floats, sequences: Sequences, squash: Squash = np.tanh
     ) -> Trace:
         """Run every sequence from a memory of zero."""
 
     @abstractmethod
-    def per_step(self, trace: Trace, signals: list[Array], power: int = 1) -> Array:
+    def per_step(self, trace: Trace, signals: list[Floats], power: int = 1) -> Floats:
         """Average signal × source**power over the batch, for each step and weight.
 
         `signals` holds one (T, batch, runs) array per unit, and a weight's source is
@@ -68,31 +65,28 @@ class Network(ABC):
         """
 
     @abstractmethod
-    def gradients(self, parameters: Array, trace: Trace) -> Array:
+    def gradients(self, parameters: Floats, trace: Trace) -> Floats:
         """Return dLoss/d(each step's own copy of each parameter), (7, T, runs)."""
 
     @abstractmethod
-    def curvatures(self, parameters: Array, trace: Trace) -> tuple[Array, Array]:
+    def curvatures(self, parameters: Floats, trace: Trace) -> tuple[Floats, Floats]:
         """Return `gradients`, and the second derivative for each of those copies."""
 
 
-class LatchNeuron(Network):
+class LatchNeuron(MemoryCell):
     """The minimal task's neuron: w, then three learned inputs for each class."""
 
     def forward(
-        self, parameters: Array, sequences: Sequences, squash: Squash = np.tanh
+        self, parameters: Floats, sequences: Sequences, squash: Squash = np.tanh
     ) -> Trace:
         states = sequences.inputs.copy()
         positive, negative = parameters[1:].reshape(2, WRITE_STEPS, 1, -1)
         states[:WRITE_STEPS] = np.where(sequences.labels > 0, positive, negative)
-        w = _per_sequence(parameters[0], states)
-        memory = np.zeros((len(states) + 1, *w.shape), states.dtype)
-        for state, before, after in zip(states, memory, memory[1:], strict=False):
-            state += w * before
-            squash(state, out=after)
+        memory = np.zeros((len(states) + 1, *states.shape[1:]), states.dtype)
+        neuron.run(parameters[0], states, memory[1:], squash=squash)
         return Trace(sequences, states[None], memory[None, 1:], memory[:-1])
 
-    def per_step(self, trace: Trace, signals: list[Array], power: int = 1) -> Array:
+    def per_step(self, trace: Trace, signals: list[Floats], power: int = 1) -> Floats:
         (signal,) = signals
         length, batch, runs = signal.shape
         sums = np.zeros((PARAMETERS, length, runs))
@@ -103,12 +97,12 @@ class LatchNeuron(Network):
             sums[first + steps, steps] = (signal[:WRITE_STEPS] * chosen).sum(axis=1)
         return sums / batch
 
-    def gradients(self, parameters: Array, trace: Trace) -> Array:
+    def gradients(self, parameters: Floats, trace: Trace) -> Floats:
         slope = 1 - trace.outputs[0] ** 2
         delta = _pull_back(trace.error, slope, parameters[0])
         return self.per_step(trace, [delta])
 
-    def curvatures(self, parameters: Array, trace: Trace) -> tuple[Array, Array]:
+    def curvatures(self, parameters: Floats, trace: Trace) -> tuple[Floats, Floats]:
         slope = 1 - trace.outputs[0] ** 2
         delta = _pull_back(trace.error, slope, parameters[0])
         bend = _pull_back_twice(
@@ -117,7 +111,7 @@ class LatchNeuron(Network):
         return self.per_step(trace, [delta]), self.per_step(trace, [bend], power=2)
 
 
-class TwoUnitCell(Network):
+class TwoUnitCell(MemoryCell):
     """A memory x with a helper y, which lets one step compute an exclusive or.
 
     With parameters (w, v, b, c, w', v', b') and input h::
@@ -127,11 +121,11 @@ class TwoUnitCell(Network):
     """
 
     def forward(
-        self, parameters: Array, sequences: Sequences, squash: Squash = np.tanh
+        self, parameters: Floats, sequences: Sequences, squash: Squash = np.tanh
     ) -> Trace:
         inputs = sequences.inputs
         w, v, b, c, helper_w, helper_v, helper_b = (
-            _per_sequence(parameter, inputs) for parameter in parameters
+            spread_out(parameter, inputs) for parameter in parameters
         )
         states = np.stack([v * inputs + b, helper_v * inputs + helper_b])
         outputs = np.zeros((2, len(inputs) + 1, *w.shape), inputs.dtype)
@@ -145,7 +139,7 @@ class TwoUnitCell(Network):
             squash(state, out=after)
         return Trace(sequences, states, outputs[:, 1:], memory[:-1])
 
-    def per_step(self, trace: Trace, signals: list[Array], power: int = 1) -> Array:
+    def per_step(self, trace: Trace, signals: list[Floats], power: int = 1) -> Floats:
         sums = []
         for signal in signals:
             sums += [
@@ -156,12 +150,12 @@ class TwoUnitCell(Network):
         sums.insert(3, _batch_sum(signals[0], trace.outputs[1], power))
         return np.array(sums) / len(trace.final)
 
-    def gradients(self, parameters: Array, trace: Trace) -> Array:
+    def gradients(self, parameters: Floats, trace: Trace) -> Floats:
         slope, through_helper, loop = self._slopes(parameters, trace)
         delta = _pull_back(trace.error, slope, loop[1:])
         return self.per_step(trace, [delta, delta * through_helper])
 
-    def curvatures(self, parameters: Array, trace: Trace) -> tuple[Array, Array]:
+    def curvatures(self, parameters: Floats, trace: Trace) -> tuple[Floats, Floats]:
         slope, through_helper, loop = self._slopes(parameters, trace)
         delta = _pull_back(trace.error, slope, loop[1:])
         helper_delta = delta * through_helper
@@ -179,34 +173,24 @@ class TwoUnitCell(Network):
         )
 
     @staticmethod
-    def _slopes(parameters: Array, trace: Trace) -> tuple[Array, Array, Array]:
+    def _slopes(parameters: Floats, trace: Trace) -> tuple[Floats, Floats, Floats]:
         """Return dx_t/da_t, da_t/d(the helper's state) and da_t/dx_{t-1}."""
         slope, helper_slope = 1 - trace.outputs**2
         through_helper = parameters[3] * helper_slope
         return slope, through_helper, parameters[0] + parameters[4] * through_helper
 
 
-def _per_sequence(parameter: Array, like: Array) -> Array:
-    # A full copy, because numpy broadcasts slowly along a short last axis.
-    return np.broadcast_to(parameter, like.shape[1:]).astype(like.dtype, order="C")
-
-
-def _batch_sum(signal: Array, source: Array, power: int) -> Array:
+def _batch_sum(signal: Floats, source: Floats, power: int) -> Floats:
     source = source if power == 1 else source**power
     return np.einsum("tbr,tbr->tr", signal, source.astype(signal.dtype, copy=False))
 
 
-def _pull_back(error: Array, slope: Array, loop: Array) -> Array:
+def _pull_back(error: Floats, slope: Floats, loop: Floats) -> Floats:
     """Return dLoss/da_t, in float64 because it is a long product."""
-    delta = slope.astype(np.float64)
-    delta[-1] *= error
-    delta[:-1] *= loop
-    for earlier, later in zip(delta[-2::-1], delta[::-1], strict=False):
-        earlier *= later
-    return delta
+    return neuron.pull_back(error, slope.astype(np.float64), loop)
 
 
-def _pull_back_twice(slope: Array, loop: Array, source: Array) -> Array:
+def _pull_back_twice(slope: Floats, loop: Floats, source: Floats) -> Floats:
     """Return d²Loss/da_t²: the next step's, times its Jacobian squared, plus `source`."""
     source[-1] += slope[-1] ** 2
     squared_jacobians = ((slope[:-1] * loop) ** 2).astype(np.float64)

@@ -5,15 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from helpers.numerics import Floats
 from helpers.recurrent.search.networks import (
     PARAMETERS,
-    Array,
     LatchNeuron,
-    Network,
+    MemoryCell,
     Sequences,
     TwoUnitCell,
 )
-from helpers.recurrent.training import WRITE_STEPS
+from helpers.recurrent.task import WRITE_STEPS
 
 Shape = tuple[int, int, int]  # (T, batch, runs)
 
@@ -24,13 +24,13 @@ HINT_SPREAD = 0.1
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    network: Network
+    network: MemoryCell
     draw: Callable[[Shape, np.random.Generator], Sequences]
     shortest: int
     solution: tuple[float, ...]  # built by hand: proof that the task can be solved
     hint: tuple[float, ...]  # prior knowledge: the right kind of circuit, unfinished
 
-    def start(self, runs: int, rng: np.random.Generator, *, hinted: bool) -> Array:
+    def start(self, runs: int, rng: np.random.Generator, *, hinted: bool) -> Floats:
         """Draw parameters (7, runs) from U(-1, 1), or close around the hint."""
         draws = rng.uniform(-1, 1, (PARAMETERS, runs))
         if hinted:

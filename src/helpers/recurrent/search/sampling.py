@@ -9,16 +9,20 @@ from collections.abc import Callable, Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from helpers.recurrent.search.networks import Array
+from helpers.numerics import Floats
 
-Loss = Callable[[Array], Array]
+Loss = Callable[[Floats], Floats]
 
 BOUND = 6.0  # every method keeps every parameter within ±BOUND
 
 
 def guess(
-    loss: Loss, start: Array, steps: int, rng: np.random.Generator, width: float = BOUND
-) -> Iterator[Array]:
+    loss: Loss,
+    start: Floats,
+    steps: int,
+    rng: np.random.Generator,
+    width: float = BOUND,
+) -> Iterator[Floats]:
     """Draw every parameter afresh from U(-width, width): the control."""
     best, lowest = start, loss(start)
     yield best
@@ -30,11 +34,11 @@ def guess(
 
 def anneal(
     loss: Loss,
-    start: Array,
+    start: Floats,
     steps: int,
     rng: np.random.Generator,
     temperature: float = 0.3,
-) -> Iterator[Array]:
+) -> Iterator[Floats]:
     """Simulated annealing: move one parameter at a time, sometimes uphill.
 
     The temperature falls a hundredfold over the run. A parameter's range of moves
@@ -62,15 +66,19 @@ def anneal(
 
 
 def metropolis(
-    rise: Array, temperature: float, rng: np.random.Generator
+    rise: Floats, temperature: float, rng: np.random.Generator
 ) -> NDArray[np.bool_]:
     """Accept each rise in the loss with probability min(1, exp(-rise / temperature))."""
     return rise <= temperature * rng.standard_exponential(rise.shape)
 
 
 def multigrid(
-    loss: Loss, start: Array, steps: int, rng: np.random.Generator, patience: float = 32
-) -> Iterator[Array]:
+    loss: Loss,
+    start: Floats,
+    steps: int,
+    rng: np.random.Generator,
+    patience: float = 32,
+) -> Iterator[Floats]:
     """Multi-grid random search: sample a box around the best point, and shrink it.
 
     The box is halved after `patience` trials in a row bring no improvement.
@@ -90,14 +98,14 @@ def multigrid(
         yield best
 
 
-def _within(centre: Array, reach: Array, rng: np.random.Generator) -> Array:
+def _within(centre: Floats, reach: Floats, rng: np.random.Generator) -> Floats:
     return rng.uniform(
         np.maximum(centre - reach, -BOUND), np.minimum(centre + reach, BOUND)
     )
 
 
 def _keep_better(
-    best: Array, lowest: Array, trial: Array, height: Array
-) -> tuple[Array, Array]:
+    best: Floats, lowest: Floats, trial: Floats, height: Floats
+) -> tuple[Floats, Floats]:
     better = height < lowest
     return np.where(better, trial, best), np.where(better, height, lowest)

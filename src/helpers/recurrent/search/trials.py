@@ -6,19 +6,25 @@ from functools import lru_cache
 from itertools import cycle, islice
 
 import numpy as np
-from numpy.typing import NDArray
 
-from helpers.recurrent.rates import wilson_interval
+from helpers.numerics import Floats
+from helpers.numerics.descent import descend
+from helpers.numerics.success import PASS_MARK, TEST_SEQUENCES, Population
 from helpers.recurrent.search import descent, discrete, sampling
-from helpers.recurrent.search.networks import Array, Sequences
+from helpers.recurrent.search.networks import Sequences
 from helpers.recurrent.search.problems import PROBLEMS
-from helpers.recurrent.training import PASS_MARK, TEST_SEQUENCES
-from helpers.validation import one_of, real_number, whole_number
+from helpers.recurrent.task import checked_stages
+from helpers.validation import (
+    boolean,
+    one_of,
+    real_number,
+    require_memory,
+    whole_number,
+)
 
 BATCH = 16
 TRAINING_BATCHES = 8
 MAX_LENGTH = 256
-MAX_STATES = 50_000  # length × runs: about 0.3 GB while the test set runs
 MAX_BUDGET = 10_000_000
 
 DIRECTIONS: dict[str, descent.Direction] = {
@@ -55,27 +61,17 @@ ALIASES = {
 
 
 @dataclass(frozen=True, eq=False)
-class Trial:
+class Trial(Population):
     """A population after 1/8, 1/4, 1/2 and all of its budget."""
 
     spent: tuple[int, ...]  # sequence evaluations per run, at each of those stages
-    accuracy: NDArray[np.float64]  # (stages, runs), on 200 unseen sequences
-    parameters: Array  # (7, runs), at the end
+    accuracy: Floats  # (stages, runs), on 200 unseen sequences
+    parameters: Floats  # (7, runs), at the end
 
     @property
-    def success_rates(self) -> NDArray[np.float64]:
+    def success_rates(self) -> Floats:
         """The share of runs that are at least 90% right, at each stage."""
         return (self.accuracy >= PASS_MARK).mean(axis=1)
-
-    @property
-    def success_rate(self) -> float:
-        return float(self.success_rates[-1])
-
-    @property
-    def interval(self) -> tuple[float, float]:
-        """A 95% confidence interval for the final success rate."""
-        low, high = wilson_interval(self.success_rate, self.accuracy.shape[1])
-        return float(low), float(high)
 
 
 def solve(
@@ -97,7 +93,7 @@ def solve(
     Args:
         problem: "latch", "two_sequence" or "parity".
         method: "bptt", "newton", "discrete", "annealing", "multigrid" or "guessing".
-        length: Steps per sequence, at most 256. ``length * runs`` is limited to 50,000.
+        length: Steps per sequence, at most 256.
         budget: At least 128; spent in whole batches of 16. A backward pass is free.
         runs: The size of the population.
         seed: Fixes the starts, the data and the method's own choices.
@@ -108,22 +104,38 @@ def solve(
     problem = one_of("problem", problem, PROBLEMS, {"2-sequence": "two_sequence"})
     method = one_of("method", method, METHODS, ALIASES)
     runs, seed = whole_number("runs", runs), whole_number("seed", seed, least=0)
-    length = _checked_length("length", length, problem, runs)
+
+    def checked_length(name: str, value: object) -> int:
+        steps = whole_number(
+            name, value, least=PROBLEMS[problem].shortest, most=MAX_LENGTH
+        )
+        size = 32 * steps * runs * TEST_SEQUENCES
+        require_memory("the test sequences", size, "lower length or runs")
+        return steps
+
+    length = checked_length("length", length)
     steps = whole_number("budget", budget, least=8 * BATCH, most=MAX_BUDGET) // BATCH
     setting = SETTINGS[problem][method] if setting is None else setting
     most = sampling.BOUND if method == "guessing" else 1e6
     setting = real_number("setting", setting, above=0, most=most)
-    stages = [length]
-    if curriculum is not None:
-        stages = _checked_stages(curriculum, problem, method, runs)
+    if curriculum is not None and method not in DIRECTIONS:
+        raise ValueError(
+            f"{method} compares losses at one length, so it takes no curriculum; "
+            f"choose from {', '.join(DIRECTIONS)}"
+        )
+    stages = checked_stages(length, curriculum, checked_length)
 
     network = PROBLEMS[problem].network
     rng = np.random.default_rng([seed, length])
-    start = PROBLEMS[problem].start(runs, rng, hinted=hinted)
+    start = PROBLEMS[problem].start(runs, rng, hinted=boolean("hinted", hinted))
     if method in DIRECTIONS:
-        batches = _schedule(problem, stages, steps, runs, seed)
-        path = descent.descend(
-            DIRECTIONS[method], network, start, batches, rng, setting
+        path = descend(
+            start,
+            lambda point, batch: -DIRECTIONS[method](network, point, batch, rng),
+            _schedule(problem, stages, steps, runs, seed),
+            setting,
+            clip=1,  # so that no method fails merely because one signal exploded
+            bound=sampling.BOUND,
         )
     else:
         # Losses can be compared only on the same sequences.
@@ -163,32 +175,3 @@ def _schedule(
     shares = np.diff(np.arange(len(stages) + 1) * steps // len(stages))
     for length, share in zip(stages, shares, strict=True):
         yield from islice(cycle(_training_set(problem, length, runs, seed)), share)
-
-
-def _checked_length(name: str, value: object, problem: str, runs: int) -> int:
-    length = whole_number(
-        name, value, least=PROBLEMS[problem].shortest, most=MAX_LENGTH
-    )
-    if length * runs > MAX_STATES:
-        raise ValueError(
-            f"length × runs is limited to {MAX_STATES:,}, got {length} × {runs:,}"
-        )
-    return length
-
-
-def _checked_stages(
-    curriculum: Sequence[int], problem: str, method: str, runs: int
-) -> list[int]:
-    if method not in DIRECTIONS:
-        raise ValueError(
-            f"{method} compares losses at one length, so it takes no curriculum; "
-            f"choose from {', '.join(DIRECTIONS)}"
-        )
-    if np.ndim(curriculum) != 1 or len(curriculum) == 0:
-        raise ValueError(
-            f"curriculum must be a list of lengths, such as [4, 8, 16], got {curriculum!r}"
-        )
-    return [
-        _checked_length("a curriculum length", stage, problem, runs)
-        for stage in curriculum
-    ]

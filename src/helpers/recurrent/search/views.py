@@ -4,8 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from helpers.recurrent.search import descent, discrete, sampling
-from helpers.recurrent.search.networks import Array, Sequences
+from helpers.numerics import Floats
+from helpers.numerics.descent import descend
+from helpers.recurrent.search import discrete, sampling
+from helpers.recurrent.search.networks import Sequences
 from helpers.recurrent.search.problems import PROBLEMS
 from helpers.recurrent.search.trials import BATCH, MAX_LENGTH, SAMPLERS
 from helpers.validation import one_of, real_number, whole_number
@@ -27,31 +29,34 @@ class Plane:
         self._seed = whole_number("seed", seed, least=0)
         self._batch = LATCH.draw((length, BATCH, 1), np.random.default_rng(seed))
 
-    def loss(self, points: Array) -> Array:
+    def loss(self, points: Floats) -> Floats:
         """Return the loss at `points`, of shape (2, ...): w, then h."""
         flat = points.reshape(2, -1)
         trace = LATCH.network.forward(TIE @ flat, self._sequences(flat.shape[1]))
         return trace.loss.reshape(points.shape[1:])
 
-    def gradient(self, points: Array) -> Array:
+    def gradient(self, points: Floats) -> Floats:
         """Return the gradient at `points`, in their shape."""
         flat = points.reshape(2, -1)
         trace = LATCH.network.forward(TIE @ flat, self._sequences(flat.shape[1]))
         untied = LATCH.network.gradients(TIE @ flat, trace).sum(axis=1)
         return (TIE.T @ untied).reshape(points.shape)
 
-    def paths(self, method: str, starts: Array, steps: int) -> Array:
+    def paths(self, method: str, starts: Floats, steps: int) -> Floats:
         """Return each run's current answer, (steps + 1, 2, runs), from `starts`."""
         method = one_of("method", method, ["bptt", *SAMPLERS])
         steps = whole_number("steps", steps, most=10_000)
         rng = np.random.default_rng([self._seed, 1])
         if method == "bptt":
-            path = [starts]
-            for _ in range(steps):
-                path.append(
-                    descent.move(path[-1], -self.gradient(path[-1]), PLANE_RATE)
-                )
-            return np.array(path)
+            path = descend(
+                starts,
+                lambda points, _: self.gradient(points),
+                range(steps),
+                PLANE_RATE,
+                clip=1,
+                bound=sampling.BOUND,
+            )
+            return np.array([starts, *path])
         answers = SAMPLERS[method](self.loss, starts, steps, rng)
         return np.array([starts, *answers])
 
@@ -64,11 +69,11 @@ class Plane:
 class Credit:
     """What reaches steps 2 .. T. At step 1 the weight multiplies a memory of zero."""
 
-    gradient: Array  # (T - 1, runs): size of dLoss/d(that step's copy of w)
-    curvature: Array  # (T - 1, runs): size of the second derivative
-    asked: Array  # (T - 1,): share of runs whose request to flip gets that far
+    gradient: Floats  # (T - 1, runs): size of dLoss/d(that step's copy of w)
+    curvature: Floats  # (T - 1, runs): size of the second derivative
+    asked: Floats  # (T - 1,): share of runs whose request to flip gets that far
 
-    def newton(self, damping: float) -> Array:
+    def newton(self, damping: float) -> Floats:
         """Return the size of each step's pseudo-Newton term, (T - 1, runs)."""
         damping = real_number("damping", damping, above=0)
         return self.gradient / (self.curvature + damping)

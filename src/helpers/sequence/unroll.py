@@ -1,21 +1,19 @@
 """Run a cell along a sequence, and carry a gradient back along it."""
 
+import math
+
 import numpy as np
 
-from helpers.highways.cells import Array, Backward, Cell, State
-from helpers.highways.network import Weights
+from helpers.numerics import Floats
+from helpers.sequence.cells import Backward, Cell, State
+from helpers.sequence.network import Weights
+from helpers.validation import require_memory
 
-#: The most that runs × steps × batch × width may be. A step keeps about ten arrays.
-MOST_STORED = 8_000_000
 
-
-def check_size(seeds: int, length: int, batch: int, width: int) -> None:
-    """Refuse a backward pass that would hold more than about 700 MB."""
-    if (stored := seeds * length * batch * width) > MOST_STORED:
-        raise ValueError(
-            f"seeds × length × batch × width is limited to {MOST_STORED:,}, "
-            f"got {stored:,}"
-        )
+def require_tape(*shape: int) -> None:
+    """Refuse to record seeds × length × batch × width states, at eleven arrays a step."""
+    size = 11 * 8 * math.prod(shape)
+    require_memory("the backward pass", size, "lower seeds, length, batch or width")
 
 
 class Unrolled:
@@ -26,7 +24,7 @@ class Unrolled:
     """
 
     def __init__(
-        self, cell: Cell, weights: Weights, inputs: Array, *, record: bool = True
+        self, cell: Cell, weights: Weights, inputs: Floats, *, record: bool = True
     ) -> None:
         runs, rows, n = weights["weight_hh"].shape
         self._width, self._state_rows, self._input_rows = n, rows, cell.input_rows(n)
@@ -37,7 +35,7 @@ class Unrolled:
         matrix[:, self._input_rows, n + 1] += weights["bias_ih"]
         self._transposed = np.ascontiguousarray(matrix[..., :n].swapaxes(1, 2))
 
-        self._tape: list[tuple[Array, Backward]] = []
+        self._tape: list[tuple[Floats, Backward]] = []
         zero = np.zeros((runs, n, inputs.shape[2]), inputs.dtype)
         self.state: State = (zero,) * cell.state_parts
         ones = np.ones_like(inputs[:, :1])
@@ -47,16 +45,16 @@ class Unrolled:
             if record:
                 self._tape.append((read, backward))
 
-    def at_output(self, grad: Array) -> State:
+    def at_output(self, grad: Floats) -> State:
         """The last state's gradient, for a loss that sees only the output."""
         return (grad, *(np.zeros_like(grad) for _ in self.state[1:]))
 
-    def step_back(self, t: int, grad: State) -> tuple[Array, State]:
+    def step_back(self, t: int, grad: State) -> tuple[Floats, State]:
         """Return the gradients of step `t`'s sums and of the state before it."""
         d_sums, bypass = self._tape[t][1](grad)
         return d_sums, (bypass[0] + self._transposed @ d_sums, *bypass[1:])
 
-    def weight_gradients(self, output_grad: Array) -> Weights:
+    def weight_gradients(self, output_grad: Floats) -> Weights:
         """Backpropagate through time from the gradient of the last output."""
         grad, terms = self.at_output(output_grad), []
         for t in reversed(range(len(self._tape))):

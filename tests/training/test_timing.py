@@ -3,8 +3,8 @@ import math
 import pytest
 import torch
 
-from helpers.feedforward import timing
-from helpers.feedforward.timing import Cost, activation_costs, relative_times
+from helpers.training import timing
+from helpers.training.timing import Cost, activation_costs, relative_times
 
 
 def test_ratios_use_each_jobs_best_round(monkeypatch):

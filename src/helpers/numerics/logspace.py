@@ -4,12 +4,14 @@ One scale per vector is not enough: a saturated unit can be 10^-400 times smalle
 its neighbour at one step, and the only path that is left at the next.
 """
 
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+from helpers.numerics import Floats
 
 _LOWEST = np.finfo(np.float64).min
 
@@ -25,6 +27,10 @@ class LogArray:
     def of(cls, values: Floats) -> "LogArray":
         with np.errstate(divide="ignore"):
             return cls(np.sign(values), np.log(np.abs(values)))
+
+    @property
+    def values(self) -> Floats:
+        return self.sign * np.exp(self.log)
 
     def scaled(self, log_factors: Floats) -> "LogArray":
         """Multiply entry by entry with `exp(log_factors)`."""
@@ -52,4 +58,15 @@ class LogArray:
 def log_tanh_slope(a: Floats) -> Floats:
     """ln(1 - tanh(a)^2), accurate also where tanh(a) rounds to ±1."""
     size = np.abs(a)
-    return 2 * (np.log(2) - size - np.log1p(np.exp(-2 * size)))
+    return 2 * (math.log(2) - size - np.log1p(np.exp(-2 * size)))
+
+
+@contextmanager
+def refusing_overflow() -> Iterator[None]:
+    try:
+        with np.errstate(over="raise", invalid="raise"):
+            yield
+    except FloatingPointError:
+        raise ValueError(
+            "the gradient overflowed float64; use a shorter sequence or smaller weights"
+        ) from None

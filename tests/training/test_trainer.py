@@ -5,16 +5,17 @@ from dataclasses import replace
 from types import SimpleNamespace
 
 import IPython
-import IPython.display
 import numpy as np
 import pytest
 import torch
 from torch import nn
 from torch.nn.functional import cross_entropy
 
-from helpers.explorer.declaration import STATIC_SWITCH
-from helpers.feedforward import ACTIVATIONS, Network, digits, progress, train
+from helpers.feedforward import ACTIVATIONS, Network, digits, train
 from helpers.feedforward.draws import Stream, generator
+from helpers.runtime import STATIC_SWITCH
+from helpers.training import grid
+from helpers.training.trainer import Trainer
 
 DIGITS = digits()
 FEW = replace(
@@ -179,28 +180,43 @@ def test_training_leaves_global_state_alone():
 
 
 @pytest.mark.parametrize(
-    ("kernel", "building", "expected"),
-    [
-        (True, "0", ["Training 3 networks: 50%", "Training 3 networks: 100%", ""]),
-        (True, "1", []),
-        (False, "0", []),
-    ],
+    ("kernel", "building", "shown"),
+    [(True, "0", True), (True, "1", False), (False, "0", False)],
 )
 def test_progress_shows_only_in_a_live_notebook(
-    kernel, building, expected, monkeypatch, capsys
+    kernel, building, shown, monkeypatch, capsys
 ):
-    shown = []
-
-    def display(bundle, **_):
-        shown.append(bundle["text/plain"])
-        return SimpleNamespace(update=display)
-
     shell = SimpleNamespace(kernel=None) if kernel else None
     monkeypatch.setattr(IPython, "get_ipython", lambda: shell)
-    monkeypatch.setattr(IPython.display, "display", display)
-    monkeypatch.setattr(progress, "_QUIET_SECONDS", 0)
-    monkeypatch.setattr(progress, "_REFRESH_SECONDS", 0)
+    monkeypatch.setattr(grid, "_QUIET_SECONDS", 0)
     monkeypatch.setenv(STATIC_SWITCH, building)
     train([Network(1, 4)], 0.1, epochs=2, data=FEW)
-    assert shown == expected
-    assert capsys.readouterr() == ("", "")
+    assert ("Training 3 networks" in capsys.readouterr().err) == shown
+
+
+class Convolutional(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.conv, self.norm = nn.Conv2d(1, 3, 3), nn.BatchNorm2d(3)
+        self.head = nn.Linear(108, 10)
+
+    def forward(self, x):
+        return self.head(self.norm(self.conv(x)).relu().flatten(1))
+
+
+def test_the_trainer_takes_a_model_that_it_has_never_heard_of():
+    torch.manual_seed(0)
+    models, rates = [Convolutional().double() for _ in range(3)], [0.1, 0.1, 0.01]
+    images = X.view(-1, 1, 8, 8)
+    trainer = Trainer(models, rates, "sgd")
+    for _ in range(3):
+        trainer.step(images.expand(3, *images.shape), Y.expand(3, -1))
+    for model, rate, row in zip(models, rates, trainer.table, strict=True):
+        optimizer = torch.optim.SGD(model.parameters(), lr=rate)
+        for _ in range(3):
+            optimizer.zero_grad()
+            cross_entropy(model(images), Y).backward()
+            optimizer.step()
+        torch.testing.assert_close(
+            row, nn.utils.parameters_to_vector(model.parameters())
+        )

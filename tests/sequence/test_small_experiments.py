@@ -3,12 +3,12 @@ import pytest
 import torch
 
 from helpers.feedforward import Network, draw_batch, measure
-from helpers.highways.adam import first_adam_step, log10_rms, weight_gradients
-from helpers.highways.attention import draw_heads
-from helpers.highways.cliff import descend
-from helpers.highways.memory import gated_paths, latch_paths, predicted_kept
-from helpers.highways.optimizers import clipped
-from helpers.highways.precision import stored_gradient
+from helpers.feedforward.by_autograd import stored_gradient, weight_gradients
+from helpers.highways.adam import log10_rms
+from helpers.numerics.cliff import descend
+from helpers.numerics.descent import clipped, first_adam_step
+from helpers.sequence.attention import draw_heads
+from helpers.sequence.memory import gated_paths, latch_paths, predicted_kept
 
 SIGMOIDS = Network(12, 32, "sigmoid", "xavier")
 
@@ -47,9 +47,9 @@ def test_outcomes_name_the_cliff_the_valley_and_the_plateau():
     assert outcomes == ["diverged", "diverged", "converged", "stuck"]
 
 
-def test_clipping_shortens_long_rows_and_leaves_short_ones():
+def test_clipping_shortens_long_gradients_and_leaves_short_ones():
     rows = np.array([[30.0, 40.0], [0.3, 0.4], [0.0, 0.0]])
-    np.testing.assert_allclose(clipped(rows, 1), [[0.6, 0.8], [0.3, 0.4], [0, 0]])
+    np.testing.assert_allclose(clipped(rows.T, 1).T, [[0.6, 0.8], [0.3, 0.4], [0, 0]])
 
 
 @pytest.mark.parametrize("sharpness", [0.0, 1.0, 6.0])
@@ -109,7 +109,7 @@ def test_float16_underflows_until_scaled_and_then_overflows():
     [
         (lambda: gated_paths(1.1, 1), "forget must be at most 1"),
         (lambda: descend(1, clip=0), "clip must be above 0"),
-        (lambda: draw_heads(10**7), "is limited to"),
+        (lambda: draw_heads(10**7), "limit is 2 GB"),
         (lambda: stored_gradient(SIGMOIDS, "float8"), "choose from float16"),
         (lambda: log10_rms(np.zeros((1, 2, 2))), "zero or not finite"),
     ],

@@ -1,25 +1,40 @@
-"""The book's one trainer: many learning rates and seeds, side by side."""
+"""Train networks as classifiers, over a grid of learning rates and seeds."""
 
-import functools
 import itertools
 import numbers
 from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
+import torch
+from tqdm.auto import tqdm
 
-from helpers.feedforward.dataset import Dataset, digits
-from helpers.feedforward.draws import parameter_count
-from helpers.feedforward.history import History, Recipe
-from helpers.feedforward.measurement import even_step, is_single, listed, seed_range
-from helpers.feedforward.network import Network, require_memory, require_network, switch
-from helpers.feedforward.progress import Progress
-from helpers.validation import one_of, real_number, whole_number
+from helpers.feedforward.draws import Stream, generator
+from helpers.feedforward.measurement import even_step
+from helpers.feedforward.network import Network, parameter_count, require_network
+from helpers.numerics import Floats
+from helpers.runtime import in_live_notebook
+from helpers.training.classifier import initial_classifier
+from helpers.training.dataset import Dataset, digits
+from helpers.training.history import History, Recipe
+from helpers.training.readings import Logbook, Readings
+from helpers.training.trainer import OPTIMIZERS, Trainer, training_arithmetic
+from helpers.validation import (
+    as_list,
+    boolean,
+    is_single,
+    one_of,
+    real_number,
+    require_memory,
+    seed_range,
+    whole_number,
+)
 
 MAX_NETWORKS = 1_000
 MAX_RATES = 1_000
 MAX_EPOCHS = 10_000
 MAX_TRAINED_DEPTH = 1_000
+_QUIET_SECONDS = 2
 
 # Runs share each operation until one layer's array has about this many entries.
 _GROUP_ENTRIES = 2**16
@@ -65,12 +80,12 @@ def train(
     """
     if isinstance(nets, Network):
         nets = [nets]
-    networks = [require_network(net) for net in listed("nets", nets, MAX_NETWORKS)]
+    networks = [require_network(net) for net in as_list("nets", nets, MAX_NETWORKS)]
     if isinstance(learning_rates, numbers.Real):
         learning_rates = [float(real_number("a learning rate", learning_rates))]
     rates = [
         real_number("a learning rate", rate, above=0, most=1e6)
-        for rate in listed("learning_rates", learning_rates, MAX_RATES)
+        for rate in as_list("learning_rates", learning_rates, MAX_RATES)
     ]
     epochs = whole_number("epochs", epochs, most=MAX_EPOCHS)
     if data is not None and not isinstance(data, Dataset):
@@ -78,16 +93,24 @@ def train(
     recipe = Recipe(
         seeds=seed_range(seed, seeds),
         recorded=(*range(0, epochs, whole_number("every", every)), epochs),
-        optimizer=one_of("optimizer", optimizer, ("sgd", "adam")),
+        optimizer=one_of("optimizer", optimizer, OPTIMIZERS),
         batch=whole_number("batch", batch),
-        input_batchnorm=switch("input_batchnorm", input_batchnorm),
+        input_batchnorm=boolean("input_batchnorm", input_batchnorm),
         single=is_single(precision),
         data=digits() if data is None else data,
     )
     _check_job(networks, len(rates), recipe)
     runs = len(rates) * len(recipe.seeds)
     work = runs * epochs * sum(net.depth for net in networks)
-    with Progress(f"Training {runs * len(networks):,} networks", work) as progress:
+    progress = tqdm(
+        desc=f"Training {runs * len(networks):,} networks",
+        total=work,
+        bar_format="{l_bar}{bar}",
+        delay=_QUIET_SECONDS,
+        leave=False,
+        disable=not in_live_notebook(),
+    )
+    with progress, training_arithmetic():
         return [_train_one(net, rates, recipe, progress) for net in networks]
 
 
@@ -122,23 +145,22 @@ def _check_job(nets: list[Network], rates: int, recipe: Recipe) -> None:
 
 
 def _train_one(
-    net: Network, rates: list[float], recipe: Recipe, progress: Progress
+    net: Network, rates: list[float], recipe: Recipe, progress: tqdm
 ) -> History:
-    from helpers.feedforward.descent import train_together
-
     runs = list(itertools.product(rates, recipe.seeds))
     together = min(
         _GROUP_ENTRIES // (net.width * min(recipe.batch, 64)),
         _GROUP_BYTES // _bytes_per_run(net, recipe),
     )
     step = even_step(len(runs), together)
-    tables, states = [], []
+    tables: list[Readings] = []
+    states: list[tuple[Floats, ...]] = []
     for start in range(0, len(runs), step):
-        group = runs[start : start + step]
-        after_epoch = functools.partial(progress.advance, len(group) * net.depth)
-        table, state = train_together(net, recipe, group, after_epoch)
+        table, state = _train_together(
+            net, recipe, runs[start : start + step], progress
+        )
         tables.append(table)
-        states += [[array[run] for array in state] for run in range(len(group))]
+        states += zip(*state, strict=True)
     arrays: dict[str, Any] = {}
     for name in tables[0]:
         rows = np.concatenate([table[name] for table in tables])
@@ -151,3 +173,38 @@ def _train_one(
         _recipe=recipe,
         _final_states=states,
     )
+
+
+def _train_together(
+    net: Network, recipe: Recipe, runs: list[tuple[float, int]], progress: tqdm
+) -> tuple[Readings, list[Floats]]:
+    """Train one run per (rate, seed). Return (runs, readings, ...) and the final state."""
+    data, batch = recipe.data, recipe.batch
+    dtype = torch.float32 if recipe.single else torch.float64
+    rates, seeds = zip(*runs, strict=True)
+    shufflers = {seed: generator(seed, Stream.SHUFFLE) for seed in seeds}
+    models = {
+        seed: initial_classifier(net, seed, data, recipe.input_batchnorm).to(dtype)
+        for seed in shufflers
+    }
+    trainer = Trainer([models[seed] for seed in seeds], rates, recipe.optimizer)
+    inputs = torch.tensor(data.train_inputs, dtype=dtype)
+    labels = torch.tensor(data.train_labels)
+    log = Logbook(trainer, net, recipe)
+    log.read()
+    for epoch in range(1, recipe.recorded[-1] + 1):
+        if not log.entries[-1]["diverged"].all():
+            orders = {
+                seed: rng.permutation(len(labels)) for seed, rng in shufflers.items()
+            }
+            order = torch.tensor(np.array([orders[seed] for seed in seeds]))
+            for rows in order[:, : len(labels) // batch * batch].split(batch, dim=1):
+                trainer.step(inputs[rows], labels[rows])
+        if epoch in recipe.recorded:
+            log.read()
+        progress.update(len(runs) * net.depth)
+    table = {
+        name: np.stack([e[name] for e in log.entries], axis=1)
+        for name in log.entries[0]
+    }
+    return table, [tensor.numpy() for tensor in trainer.model.state_dict().values()]

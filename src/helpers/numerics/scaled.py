@@ -5,7 +5,8 @@ import math
 import numpy as np
 from numpy.typing import DTypeLike
 
-from helpers.feedforward.activations import Floats
+from helpers.numerics import Floats
+from helpers.numerics.logspace import LogArray
 
 # Values are rescaled once their RMS leaves e^±7: far from any overflow of a square.
 _DRIFT = 7.0
@@ -18,6 +19,11 @@ def log_rms(values: Floats) -> Floats:
     with np.errstate(divide="ignore"):
         total = np.log(np.vecdot(flat, flat), dtype=np.float64)
     return 0.5 * (total - math.log(flat.shape[-1]))
+
+
+def log10_rms(matrices: Floats) -> Floats:
+    """Return log10 of each matrix's RMS, whatever its size; -inf for all zeros."""
+    return Scaled.of(matrices, np.float64).log_size[..., 0, 0] / math.log(10)
 
 
 def finite_or_zero(logs: Floats) -> Floats:
@@ -53,10 +59,9 @@ class Scaled:
         return cls(np.ldexp(array, -doublings).astype(dtype), doublings * _LOG_TWO)
 
     @classmethod
-    def from_logs(cls, sign: Floats, log_size: Floats, dtype: DTypeLike) -> "Scaled":
-        """Build ``sign * exp(log_size)`` without computing it."""
-        peak = finite_or_zero(log_size.max(axis=(-2, -1), keepdims=True))
-        return cls((sign * np.exp(log_size - peak)).astype(dtype), peak)
+    def from_logs(cls, array: LogArray, dtype: DTypeLike) -> "Scaled":
+        peak = finite_or_zero(array.log.max(axis=(-2, -1), keepdims=True))
+        return cls(array.scaled(-peak).values.astype(dtype), peak)
 
     def relative_to(self, log_scale: Floats | float) -> Floats:
         """Return the true array divided by exp(log_scale), which must leave it in range."""

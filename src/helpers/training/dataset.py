@@ -7,9 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from helpers.feedforward.activations import Floats
-from helpers.feedforward.network import switch
-from helpers.validation import finite_array
+from helpers.numerics import Floats
+from helpers.validation import boolean, finite_array
 
 MAX_CLASSES = 1_000
 
@@ -87,7 +86,7 @@ def digits(standardize: bool = True) -> Dataset:
             one standard deviation. Otherwise pixels run from 0 to 16.
     """
     train, test, train_labels, test_labels = _split()
-    if switch("standardize", standardize):
+    if boolean("standardize", standardize):
         mean = train.mean(axis=0)
         std = (train - mean).std()
         train, test = (train - mean) / std, (test - mean) / std

@@ -1,18 +1,16 @@
 """The settings and the result of training one network at several rates and seeds."""
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
 
-from helpers.feedforward.activations import Floats
-from helpers.feedforward.dataset import Dataset
 from helpers.feedforward.network import Network
+from helpers.numerics import Floats
+from helpers.training.classifier import initial_classifier
+from helpers.training.dataset import Dataset
 from helpers.validation import whole_number
-
-if TYPE_CHECKING:
-    import torch
 
 #: No recorded loss is larger, and a diverged run has exactly this.
 LOSS_CEILING = 1e6
@@ -69,7 +67,7 @@ class History:
     saturated: Floats = field(repr=False)
     dead: Floats = field(repr=False)
     _recipe: Recipe = field(repr=False)
-    _final_states: list[list[Floats]] = field(repr=False)
+    _final_states: list[tuple[Floats, ...]] = field(repr=False)
 
     @property
     def final_accuracy(self) -> Floats:
@@ -88,7 +86,7 @@ class History:
 
     def to_torch(
         self, rate_index: int | None = None, seed_index: int = 0, trained: bool = True
-    ) -> "torch.nn.Sequential":
+    ) -> torch.nn.Sequential:
         """Return one run's classifier as a flat PyTorch model, in inference mode.
 
         Args:
@@ -99,10 +97,6 @@ class History:
         Raises:
             ValueError: If the run diverged, and so has no trained weights.
         """
-        from torch import nn
-
-        from helpers.feedforward.classifier import initial_classifier, load_state
-
         recipe, (rates, seeds) = self._recipe, self.final_accuracy.shape
         row = self.best if rate_index is None else rate_index
         row = whole_number("rate_index", row, least=0, most=rates - 1)
@@ -113,6 +107,9 @@ class History:
         if trained:
             if self.diverged[row, column, -1]:
                 raise ValueError("this run diverged, so it has no trained weights")
-            load_state(parts, self._final_states[row * seeds + column])
-        model = nn.Sequential(*(layer for part in parts for layer in part.children()))
+            state = map(torch.tensor, self._final_states[row * seeds + column])
+            parts.load_state_dict(dict(zip(parts.state_dict(), state, strict=True)))
+        model = torch.nn.Sequential(
+            *(layer for part in parts for layer in part.children())
+        )
         return (model.float() if recipe.single else model).eval()

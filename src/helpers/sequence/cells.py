@@ -7,33 +7,33 @@ a tuple whose first part is the output.
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-Array = NDArray[np.floating[Any]]
-State = tuple[Array, ...]
+from helpers.numerics import Floats
+
+State = tuple[Floats, ...]
 #: From the new state's gradient to that of the sums, and to the part of the old
 #: state's gradient that bypasses the weights.
-Backward = Callable[[State], tuple[Array, State]]
+Backward = Callable[[State], tuple[Floats, State]]
 
 
-def sigmoid(z: Array) -> Array:
+def sigmoid(z: Floats) -> Floats:
     """The logistic function, in a form that cannot overflow."""
     return 0.5 + 0.5 * np.tanh(0.5 * z)
 
 
-def _plain(sums: Array, state: State) -> tuple[State, Backward]:
+def _plain(sums: Floats, state: State) -> tuple[State, Backward]:
     output = np.tanh(sums)
 
-    def backward(grad: State) -> tuple[Array, State]:
+    def backward(grad: State) -> tuple[Floats, State]:
         return grad[0] * (1 - output * output), (np.zeros_like(output),)
 
     return (output,), backward
 
 
-def _lstm(sums: Array, state: State) -> tuple[State, Backward]:
+def _lstm(sums: Floats, state: State) -> tuple[State, Backward]:
     n = sums.shape[1] // 4
     gates = sigmoid(sums)
     write, forget, read = gates[:, :n], gates[:, n : 2 * n], gates[:, 3 * n :]
@@ -41,7 +41,7 @@ def _lstm(sums: Array, state: State) -> tuple[State, Backward]:
     memory = forget * state[1] + write * candidate
     squashed = np.tanh(memory)
 
-    def backward(grad: State) -> tuple[Array, State]:
+    def backward(grad: State) -> tuple[Floats, State]:
         d_memory = grad[1] + grad[0] * read * (1 - squashed * squashed)
         d_sums = gates * (1 - gates)
         d_sums[:, :n] *= d_memory * candidate
@@ -53,7 +53,7 @@ def _lstm(sums: Array, state: State) -> tuple[State, Backward]:
     return (read * squashed, memory), backward
 
 
-def _gru(sums: Array, state: State) -> tuple[State, Backward]:
+def _gru(sums: Floats, state: State) -> tuple[State, Backward]:
     n = sums.shape[1] // 4
     gates = sigmoid(sums[:, : 2 * n])
     reset, keep = gates[:, :n], gates[:, n:]
@@ -61,7 +61,7 @@ def _gru(sums: Array, state: State) -> tuple[State, Backward]:
     candidate = np.tanh(from_input + reset * from_state)
     gap = state[0] - candidate
 
-    def backward(grad: State) -> tuple[Array, State]:
+    def backward(grad: State) -> tuple[Floats, State]:
         d_input = grad[0] * (1 - keep) * (1 - candidate * candidate)
         d_state = d_input * reset
         d_reset = d_state * from_state * (1 - reset)
@@ -76,7 +76,7 @@ def _gru(sums: Array, state: State) -> tuple[State, Backward]:
 class Cell:
     """A step function, and how PyTorch's weights map onto its sums."""
 
-    step: Callable[[Array, State], tuple[State, Backward]]
+    step: Callable[[Floats, State], tuple[State, Backward]]
     state_parts: int
     #: The block of the sums that each block of the input weights adds to. A GRU
     #: resets only the state's share of its candidate, so the input's share is apart.

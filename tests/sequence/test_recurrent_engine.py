@@ -4,10 +4,10 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from helpers.highways import Recurrent, through_time, train_on_lag
-from helpers.highways.flow import log10_stretches
-from helpers.highways.network import draw_weights, streams
-from helpers.highways.training import draw_trainable, lag_accuracy, lag_task
+from helpers.sequence import Recurrent, through_time, train_on_lag
+from helpers.sequence.flow import log10_stretches
+from helpers.sequence.lag import draw_trainable, lag_accuracy, lag_task
+from helpers.sequence.network import draw_weights, streams
 
 NETS = [
     Recurrent("rnn", 6, scale=2.0),
@@ -161,9 +161,9 @@ def test_making_a_torch_module_leaves_torchs_generator_alone():
         (lambda: Recurrent("rnn", forget_bias=1), "has no gate"),
         (lambda: Recurrent(scale=float("nan")), "scale must be finite"),
         (lambda: through_time(Recurrent(), 0), "length must be at least 1"),
-        (lambda: through_time(Recurrent(), 10_000, batch=10**6), "is limited to"),
+        (lambda: through_time(Recurrent(), 10_000, batch=10**6), "limit is 2 GB"),
         (lambda: train_on_lag(Recurrent(), 3), "length must be at least 4"),
-        (lambda: train_on_lag(Recurrent(), 9, batch=10**9), "is limited to"),
+        (lambda: train_on_lag(Recurrent(), 9, batch=10**9), "limit is 2 GB"),
         (lambda: train_on_lag(Recurrent(), 9, dtype="float16"), "float32 or float64"),
         (
             lambda: through_time(Recurrent("rnn", 1), noise=10, batch=1, seeds=64),

@@ -5,14 +5,16 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from helpers.highways.cells import CELLS, Array
-from helpers.validation import one_of, real_number, whole_number
+from helpers.numerics import Floats
+from helpers.numerics.rotations import orthogonal
+from helpers.sequence.cells import CELLS
+from helpers.validation import boolean, one_of, real_number, whole_number
 
 if TYPE_CHECKING:
     import torch
 
 #: Arrays under PyTorch's parameter names, with one leading axis of runs.
-Weights = dict[str, Array]
+Weights = dict[str, Floats]
 
 
 @dataclass(frozen=True)
@@ -45,11 +47,10 @@ class Recurrent:
             "forget_bias": real_number(
                 "forget_bias", self.forget_bias, least=-10, most=20
             ),
+            "bias": boolean("bias", self.bias),
         }
         for name, value in clean.items():
             object.__setattr__(self, name, value)
-        if not isinstance(self.bias, bool):
-            raise TypeError(f"bias must be True or False, got {self.bias!r}")
         if self.forget_bias and not CELLS[self.cell].gated:
             raise ValueError(
                 f"cell {self.cell!r} has no gate for forget_bias; use lstm or gru"
@@ -95,8 +96,7 @@ def _draw_one(net: Recurrent, rng: np.random.Generator) -> Weights:
         name: rng.uniform(-(n**-0.5), n**-0.5, shape) for name, shape in shapes.items()
     }
     if net.cell == "orthogonal":
-        q, r = np.linalg.qr(rng.standard_normal((n, n)))
-        weights["weight_hh"] = q * np.sign(np.diag(r))
+        weights["weight_hh"] = orthogonal(n, n, rng)
     weights["weight_hh"] *= net.scale
     weights["bias_ih"] *= net.bias
     weights["bias_hh"] *= net.bias

@@ -1,0 +1,91 @@
+"""Whole gradients, from PyTorch: of the weights, and of δ in a chosen number format."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+
+from helpers.feedforward.measurement import draw_batch
+from helpers.feedforward.network import Network
+from helpers.numerics import Floats
+from helpers.numerics.scaled import log10_rms
+from helpers.validation import one_of, real_number, require_memory, seed_range
+
+FORMATS = ("float16", "bfloat16", "float32", "float64")
+
+
+@dataclass(frozen=True, eq=False)
+class StoredGradient:
+    """The scaled δ of every Linear as a format stores it: (layers, batch, width)."""
+
+    delta: Floats
+    loss_scale: float
+
+    @property
+    def overflowed(self) -> bool:
+        return not np.isfinite(self.delta).all()
+
+    @property
+    def zero_share(self) -> Floats:
+        """Each layer's share of entries that are exactly zero."""
+        return np.mean(self.delta == 0, axis=(1, 2))
+
+    @property
+    def log10_rms(self) -> Floats:
+        """Each layer's size: -inf if all of it underflowed, NaN or inf on overflow."""
+        with np.errstate(invalid="ignore"):
+            return log10_rms(self.delta)
+
+    def relative_error(self, exact: "StoredGradient") -> Floats:
+        """Each layer's distance from `exact`, after both loss scales are undone."""
+        truth = exact.delta / exact.loss_scale
+        error = self.delta / self.loss_scale - truth
+        return np.linalg.norm(error, axis=(1, 2)) / np.linalg.norm(truth, axis=(1, 2))
+
+
+def stored_gradient(
+    net: Network,
+    number_format: str = "float16",
+    loss_scale: float = 1.0,
+    *,
+    batch: int = 32,
+    seed: int = 0,
+) -> StoredGradient:
+    """Run `net` forward and backward in `number_format`.
+
+    The loss is the mean of the outputs, each weighted by an N(0, 1) number. It is
+    computed and scaled in float64, as mixed-precision training does in float32.
+    """
+    aliases = {"half": "float16", "fp16": "float16", "bf16": "bfloat16"}
+    dtype = getattr(torch, one_of("number_format", number_format, FORMATS, aliases))
+    loss_scale = real_number("loss_scale", loss_scale, above=0)
+    if net.residual:
+        raise ValueError("stored_gradient follows plain networks; set residual=False")
+    inputs, top = map(torch.tensor, draw_batch(net, batch=batch, seed=seed))
+    signal, sums = inputs.to(dtype), []
+    for module in net.to_torch(seed).to(dtype):
+        signal = module(signal)
+        if isinstance(module, torch.nn.Linear):
+            sums.append(signal)
+    deltas = torch.autograd.grad(loss_scale * (signal.double() * top).mean(), sums)
+    return StoredGradient(torch.stack(deltas).double().numpy(), loss_scale)
+
+
+def weight_gradients(
+    net: Network, *, batch: int = 32, seeds: int = 3, seed: int = 0
+) -> Floats:
+    """dLoss/dW of every Linear, shape (seeds, layers, width, width).
+
+    The loss is the batch's mean of the outputs' sum, each weighted by N(0, 1).
+    """
+    runs = seed_range(seed, seeds)
+    size = 48 * len(runs) * net.depth * net.width**2
+    require_memory("these gradients", size, "lower seeds, depth or width")
+    gradients = []
+    for run in runs:
+        model = net.to_torch(run)
+        inputs, top = map(torch.tensor, draw_batch(net, batch=batch, seed=run))
+        matrices = [p for p in model.parameters() if p.ndim == 2]
+        loss = (model(inputs) * top).sum(dim=1).mean()
+        gradients.append(torch.stack(torch.autograd.grad(loss, matrices)).numpy())
+    return np.stack(gradients)

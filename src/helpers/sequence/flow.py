@@ -1,0 +1,126 @@
+"""The size of the gradient at each step of a sequence."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from helpers.numerics import Floats
+from helpers.numerics.gain import log10_gain
+from helpers.sequence.cells import CELLS
+from helpers.sequence.network import Recurrent, Weights, draw_weights, streams
+from helpers.sequence.unroll import Unrolled, require_tape
+from helpers.validation import real_number, whole_number
+
+
+@dataclass(frozen=True, eq=False)
+class TimeFlow:
+    """A gradient on its way back through time.
+
+    Attributes:
+        log10_gradient: Shape (seeds, length + 1). Column k is the gradient of the
+            state k steps before the end, as log10 of its size over the size at the
+            end. An LSTM's state is its output and its memory together.
+        inputs: The sequences, shape (seeds, length, batch).
+        top_gradient: The last output's gradient, shape (seeds, batch, width).
+    """
+
+    log10_gradient: Floats
+    inputs: Floats
+    top_gradient: Floats
+
+    @property
+    def gain(self) -> Floats:
+        """Each seed's factor per step, over the older half of the sequence."""
+        older_half = slice(None, -(self.inputs.shape[1] // 2) or None)
+        return 10 ** log10_gain(self.log10_gradient[:, ::-1], older_half)
+
+
+def _draw_inputs(
+    net: Recurrent, length: int, noise: float, batch: int, seeds: int, seed: int
+) -> Floats:
+    length = whole_number("length", length, most=10_000)
+    batch = whole_number("batch", batch)
+    noise = real_number("noise", noise, least=0, most=10)
+    rngs = streams(1, seeds, seed)
+    require_tape(len(rngs), length, batch, net.width)
+    return np.stack([rng.normal(0, noise, (length, batch)) for rng in rngs])
+
+
+def through_time(
+    net: Recurrent,
+    length: int = 100,
+    *,
+    noise: float = 1.0,
+    batch: int = 16,
+    seeds: int = 4,
+    seed: int = 0,
+    weights: Weights | None = None,
+) -> TimeFlow:
+    """Send an N(0, 1) gradient back from the last output of a recurrent network.
+
+    Args:
+        net: The network. Run i has the weights of ``net.to_torch(seed + i)``.
+        length: The number of steps, at most 10,000.
+        noise: The standard deviation of the inputs.
+        batch: Sequences per run.
+        seeds: The number of runs.
+        seed: The first run's seed.
+        weights: Those of a `LagTraining` of `net` with as many seeds, to use in place
+            of the starting weights.
+    """
+    inputs = _draw_inputs(net, length, noise, batch, seeds, seed)
+    runs, _, batch = inputs.shape
+    top = np.stack(
+        [rng.standard_normal((batch, net.width)) for rng in streams(2, runs, seed)]
+    )
+    start = draw_weights(net, runs, seed)
+    if weights is not None and weights["weight_hh"].shape != start["weight_hh"].shape:
+        raise ValueError(
+            f"weights must come from {runs} runs of this network: weight_hh needs shape "
+            f"{start['weight_hh'].shape}, got {weights['weight_hh'].shape}"
+        )
+    return _pull_back(net, weights or start, inputs, top)
+
+
+def _pull_back(
+    net: Recurrent, weights: Weights, inputs: Floats, top: Floats
+) -> TimeFlow:
+    """Carry `top` back along `inputs`, noting its size at each step."""
+    runs, length, _ = inputs.shape
+    unrolled = Unrolled(CELLS[net.cell], weights, inputs)
+    grad = unrolled.at_output(top.swapaxes(1, 2))
+    log10_sizes = np.empty((runs, length + 1))
+    for lag in range(length + 1):
+        size = np.sqrt(sum(np.sum(part * part, axis=(1, 2)) for part in grad))
+        if not size.all():
+            raise ValueError(
+                f"{lag} steps back, every unit is saturated beyond what float64 "
+                "resolves; lower scale or noise"
+            )
+        # Only the logarithm accumulates, so a long sequence cannot underflow.
+        log10_sizes[:, lag] = np.log10(size)
+        if lag < length:
+            unit = tuple(part / size[:, None, None] for part in grad)
+            grad = unrolled.step_back(length - 1 - lag, unit)[1]
+    log10_sizes[:, 0] = 0
+    return TimeFlow(np.cumsum(log10_sizes, axis=1), inputs, top)
+
+
+def log10_stretches(
+    net: Recurrent, length: int, *, noise: float = 1.0, seeds: int = 4, seed: int = 0
+) -> Floats:
+    """Singular values of d(last output)/d(first state), largest first, as log10.
+
+    The shape is (seeds, width). Values more than 14 powers of ten below the largest
+    are lost to rounding, and are NaN.
+    """
+    length = whole_number("length", length, most=100)
+    inputs = _draw_inputs(net, length, noise, 1, seeds, seed)
+    require_tape(len(inputs), length, net.width, net.width)
+    copies = np.repeat(inputs, net.width, axis=2)
+    unrolled = Unrolled(CELLS[net.cell], draw_weights(net, seeds, seed), copies)
+    grad = unrolled.at_output(np.tile(np.eye(net.width), (len(inputs), 1, 1)))
+    for t in reversed(range(length)):
+        grad = unrolled.step_back(t, grad)[1]
+    values = np.linalg.svd(np.concatenate(grad, axis=1), compute_uv=False)
+    return np.log10(np.where(values > 1e-14 * values[:, :1], values, np.nan))
