@@ -51,7 +51,7 @@ _to_widget, _medians, _worst, _spent = _live.to_widget, [0], [0], [0]
 def _timed(explorer):
     widget, began = _to_widget(explorer), _time.perf_counter()
     for moved in explorer.controls:
-        stops = list(getattr(moved, "_live_options", moved.values))
+        stops = list(getattr(moved, "live_options", moved.values))
         seconds = []
         for stop in stops[:: len(stops) // 5 + 1]:
             start = _time.perf_counter()

@@ -6,11 +6,12 @@ from typing import Any, get_args
 
 from torch import Tensor, nn
 
-from .lookahead import examine
-from .patient import Patient
-from .report import Finding, Kind, Layer, Report
+from .findings import Finding, Kind, Layer
+from .probe.examination import examine
+from .probe.patient import Patient
+from .render.wording import listing
+from .report import Report
 from .rules import exploding, nonfinite, scale, stuck, symmetry, time, vanishing, wiring
-from .wording import listing
 
 
 def diagnose(model: nn.Module, inputs: Any, loss: Callable[[Any], Tensor]) -> Report:

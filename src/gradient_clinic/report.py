@@ -1,80 +1,16 @@
 """What ``diagnose`` returns."""
 
 from dataclasses import asdict, dataclass
-from typing import Any, Literal
+from typing import Any
 
-from .render_html import as_html
-from .render_text import as_text
-from .wording import LIMITS
-
-Verdict = Literal[
-    "nonfinite", "symmetric", "disconnected", "exploding", "vanishing", "healthy"
-]
-Kind = Literal[
-    "nonfinite", "symmetric", "disconnected", "exploding", "vanishing", "warning"
-]
-
-
-@dataclass(frozen=True)
-class Finding:
-    """One thing that is wrong.
-
-    Attributes:
-        kind: The verdict that it leads to, or ``"warning"`` if it leads to none.
-        cause: A few words, such as ``"dead units"`` or ``"cut graph"``.
-        where: The module's name in ``named_modules()``, so ``""`` for the model
-            itself; or ``"(loss)"`` or ``"(inputs)"``.
-        evidence: What was measured.
-        advice: What to change.
-        chapter: The page of the book that explains it, such as ``"initialization"``.
-    """
-
-    kind: Kind
-    cause: str
-    where: str
-    evidence: str
-    advice: str
-    chapter: str
-
-
-@dataclass(frozen=True)
-class Layer:
-    """The gradient at one weight, relative to the gradient at the model's output.
-
-    Attributes:
-        name: The weight's name in ``named_parameters()``.
-        log10_delta: log10 of the relative norm of the gradient at the layer's output,
-            or ``None`` if it is exactly zero.
-        log10_weight_grad: The same for the weight's own gradient, divided by the square
-            root of the fan-in, so that the two are alike for inputs of unit size.
-    """
-
-    name: str
-    log10_delta: float | None
-    log10_weight_grad: float | None
-
-
-@dataclass(frozen=True)
-class Recurrence:
-    """The gradient through time in one recurrent module or loop.
-
-    Attributes:
-        where: The module's name.
-        steps: The number of time steps up to the last one that the loss reads.
-        reach: How many steps, counting back from the last and including it, get at
-            least 1e-4 of its gradient.
-        log10_gradient: Entry ``k`` is log10 of the loss's gradient ``k`` steps before
-            the last, relative to the last, or ``None`` if it is exactly zero.
-    """
-
-    where: str
-    steps: int
-    reach: int
-    log10_gradient: tuple[float | None, ...]
+from .findings import Diagnosis
+from .render.html import as_html
+from .render.text import as_text
+from .render.wording import LIMITS
 
 
 @dataclass(frozen=True, repr=False)
-class Report:
+class Report(Diagnosis):
     """A diagnosis. Print it, or let Jupyter show it with its plot.
 
     Attributes:
@@ -87,14 +23,6 @@ class Report:
         unused: The trainable parameters that have no effect on this loss.
         notes: Observations that are not faults.
     """
-
-    verdict: Verdict
-    findings: tuple[Finding, ...]
-    layers: tuple[Layer, ...]
-    recurrences: tuple[Recurrence, ...]
-    frozen: tuple[str, ...]
-    unused: tuple[str, ...]
-    notes: tuple[str, ...]
 
     def to_dict(self) -> dict[str, Any]:
         """Return the report as dicts, lists, strings and numbers, ready for JSON."""

@@ -1,4 +1,4 @@
-"""Every number that a verdict depends on. docs/clinic.md gives the reasons."""
+"""The limits that the clinic judges by. docs/clinic.md gives the reasons."""
 
 #: A gradient this many powers of ten from its reference has vanished or exploded.
 ORDERS = 4.0
@@ -26,8 +26,19 @@ LARGE_INPUT = 50.0
 CLOSED_GATE = 1e-3
 #: How many updates of closed gates the look-ahead tries.
 LOOK_AHEAD_UPDATES = 3
+#: The RMS by which such an update moves a gate. A matrix moves by norm 1.
+OPENED_GATE = 0.05
+#: The share of that step to try if it makes the gradient explode.
+GENTLE_STEP = 0.03
 
 #: A weight applied to its own result this many times makes a loop.
 LOOP_STEPS = 4
 #: A loop without such a weight needs more steps, since the evidence is weaker.
 SCAN_STEPS = 8
+
+#: A loss that changes by a smaller share than this has not moved.
+SAME_LOSS = 1e-6
+#: Gradients that differ by a smaller share than this are equal but for rounding.
+SAME_GRADIENT = 1e-5
+#: How many operations back to look for the layer that feeds an activation.
+NEARBY_OPS = 12

@@ -26,7 +26,7 @@ from clinic_cases.registry import GROUPS, cases_of
 from torch import nn
 
 from gradient_clinic import diagnose
-from gradient_clinic.wording import CHAPTERS
+from gradient_clinic.render.wording import CHAPTERS
 
 # These warn in plain PyTorch too.
 pytestmark = pytest.mark.filterwarnings(
@@ -46,8 +46,9 @@ def test_each_case_gets_its_verdict_and_place_at_any_scale_of_the_loss(case):
     for finding in report.findings:
         assert finding.where in {"(loss)", "(inputs)", *dict(model.named_modules())}
         assert finding.chapter in CHAPTERS
-    factor = 1e-9 if len(case.name) % 2 else -1e9
-    assert diagnose(model, inputs, lambda y: factor * loss(y)).verdict == case.verdict
+    for factor in (1e-9, -1e9):
+        scaled = diagnose(model, inputs, lambda y, factor=factor: factor * loss(y))
+        assert scaled.verdict == case.verdict
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,7 @@ from clinic_cases.parts import (
 from torch import nn
 
 from gradient_clinic import diagnose
-from gradient_clinic.wording import CHAPTERS, number
+from gradient_clinic.render.wording import CHAPTERS, number
 
 
 class Page(HTMLParser):

@@ -19,7 +19,7 @@ SIGN = Choice("sign", "Sign", {1: "up", -1: "down"})
 def view(slope, sign, top=9):
     marks = [line([0, 1], [0, slope * sign]), line([0, 1], [7, 7])]
     panel = Panel("Line", Axis("x", 0, 1), Axis("y", -9, top), marks)
-    return Frame([panel], f"</script> {slope * sign}")
+    return Frame([panel], f"</script> {slope * sign}").spec
 
 
 def declare(view=view, controls=(SLOPE, SIGN), presets=None):

@@ -4,11 +4,10 @@ import pytest
 
 from helpers import figures
 from helpers.figures import Axis, Panel, colors, power_of_ten, table
-from helpers.figures.layers import describe_gradient
 
 
 def panel(*marks):
-    return Panel("", Axis("x", 0, 1), Axis("y", -12, 4, powers=True), marks)._spec
+    return Panel("", Axis("x", 0, 1), Axis("y", -12, 4, powers=True), marks).spec
 
 
 def test_every_mark_is_valid_plotly():
@@ -53,12 +52,6 @@ def test_a_figure_refuses_numbers_that_it_would_silently_drop(bad):
 )
 def test_power_of_ten(log10_value, text):
     assert power_of_ten(log10_value) == text
-
-
-def test_the_caption_gives_the_factor_towards_the_input():
-    halving = np.log10([[1 / 32, 1 / 16, 1 / 8, 1 / 4, 1 / 2, 1]])
-    assert describe_gradient(halving).startswith("Vanishing, at ×0.50 per layer")
-    assert describe_gradient(-halving).startswith("Exploding, at ×2.00 per layer")
 
 
 def test_table_entries_stay_text():

@@ -51,12 +51,16 @@ def test_the_script_prints_the_gain_that_the_figure_shows(setting, capsys):
     assert printed == [f"{gain:.2f}" for gain in gains]
     outcomes = try_out(setting)
     said = float(re.search(r"at ×([\d.]+)", caption(setting, *outcomes))[1])
-    curve = panels(*outcomes)[0]._spec["data"][1]["y"]
-    drawn = 10 ** ((curve[0] - curve[-1]) / setting.depth)
     # The script draws its own weights, so the two means differ by sampling error.
     error = np.std(gains, ddof=1) * (1 / len(gains) + 1 / SEEDS) ** 0.5
-    assert drawn == pytest.approx(np.mean(gains), abs=4 * error)
-    assert said == pytest.approx(drawn, rel=0.003, abs=0.006)
+    assert said == pytest.approx(np.mean(gains), abs=4 * error + 0.005)
+    assert said == pytest.approx(
+        measure(setting.network, BATCH, SEEDS).typical_gain, rel=0.003, abs=0.006
+    )
+    curve = panels(*outcomes)[0].spec["data"][1]["y"]
+    assert curve[0] == pytest.approx(
+        setting.depth * np.log10(outcomes[0].gain), abs=0.006
+    )
 
 
 @each(

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from itertools import pairwise
 
-from ..depth import Weight
-from ..graph import BATCH_NORMS, strongest_path
-from ..lookahead import Examination
-from ..report import Finding
-from ..tensors import log10_ratio
+from ..findings import Finding
+from ..probe.depth import Weight
+from ..probe.examination import Examination
+from ..probe.graph import BATCH_NORMS, strongest_path
+from ..probe.tensors import log10_ratio
+from ..render.wording import number
 from ..thresholds import BORDERLINE_ORDERS, ORDERS
-from ..wording import number
 
 _CLIPPING = " Clipping the gradient hides the size but not the cause."
 

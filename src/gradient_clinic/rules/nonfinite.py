@@ -9,13 +9,13 @@ from torch import Tensor
 from torch.overrides import TorchFunctionMode
 from torch.utils.weak import WeakIdKeyDictionary
 
-from ..graph import INPUTS, LOSS
-from ..lookahead import Examination
-from ..recorder import Recorder
-from ..report import Finding
-from ..tensors import is_finite, real_values, tensors_in
-from ..trace import Trace
-from ..wording import count
+from ..findings import Finding
+from ..probe.examination import Examination
+from ..probe.graph import INPUTS, LOSS
+from ..probe.recorder import Recorder
+from ..probe.tensors import is_finite, real_values, tensors_in
+from ..probe.trace import Trace
+from ..render.wording import count
 
 # An inf from one of these is a mask, and harmless until something makes a NaN of it.
 _MASKING = ("masked_fill", "full", "fill", "where", "tensor", "setitem", "triu", "tril")

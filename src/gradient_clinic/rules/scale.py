@@ -3,11 +3,11 @@
 import math
 from collections.abc import Iterator
 
-from ..graph import NORMS, VIEWS, strongest_path
-from ..lookahead import Examination
-from ..report import Finding, Kind
+from ..findings import Finding, Kind
+from ..probe.examination import Examination
+from ..probe.graph import NORMS, VIEWS, strongest_path
+from ..render.wording import number
 from ..thresholds import LARGE_INPUT, ORDERS
-from ..wording import number
 
 _CONSEQUENCES = (
     "saturated units",

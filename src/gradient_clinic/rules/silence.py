@@ -12,11 +12,11 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from ..graph import RECTIFIERS, Op, feeding_layer, walk
-from ..lookahead import Examination
-from ..report import Finding
-from ..tensors import real_values, rms, tensors_in
-from ..wording import REVIVE, number
+from ..findings import Finding
+from ..probe.examination import Examination
+from ..probe.graph import RECTIFIERS, Op, feeding_layer, walk
+from ..probe.tensors import real_values, rms, tensors_in
+from ..render.wording import REVIVE, number
 
 
 def first_silent_layer(exam: Examination, dead: Op) -> Finding | None:

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from ..graph import RECTIFIERS, SQUASHERS, Op, feeding_layer
-from ..lookahead import Examination
-from ..report import Finding
+from ..findings import Finding
+from ..probe.examination import Examination
+from ..probe.graph import RECTIFIERS, SQUASHERS, Op, feeding_layer
+from ..render.wording import REVIVE
 from ..thresholds import FLAT_SLOPE, STUCK_SHARE
-from ..wording import REVIVE
 from .silence import first_silent_layer
 
 _SPELLING = {

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 import torch
 from torch import Tensor
 
-from ..depth import Weight
-from ..graph import PRODUCTS, VIEWS, Op, uses, walk
-from ..lookahead import Examination
-from ..report import Finding
-from ..tensors import norm
-from ..thresholds import COPIED_SHARE
-from ..units import fingerprints, has_copies
-from ..wording import listing
+from ..findings import Finding
+from ..probe.depth import Weight
+from ..probe.examination import Examination
+from ..probe.graph import PRODUCTS, VIEWS, Op, uses, walk
+from ..probe.tensors import norm
+from ..probe.units import fingerprints, has_copies
+from ..render.wording import listing
+from ..thresholds import COPIED_SHARE, SAME_GRADIENT
 
 _LOOKUPS = ("Embedding", "EmbeddingBag", "Add", "Index")
 _ADVICE = (
@@ -133,7 +133,9 @@ def _reads_alike(exam: Examination, reader: Weight) -> bool:
 def _distinct_units(exam: Examination, weight: Weight, axis: int) -> int:
     """Count the units that differ in their weights or, beyond rounding, in gradient."""
     gradient: Tensor = exam.trace.gradients[weight.name].movedim(axis, 0)
-    rounding = 1e-5 * max(norm(gradient), weight.reference) / len(gradient) ** 0.5
+    rounding = (
+        SAME_GRADIENT * max(norm(gradient), weight.reference) / len(gradient) ** 0.5
+    )
     rows, slopes = fingerprints(weight.values.movedim(axis, 0)), fingerprints(gradient)
     order = torch.argsort(slopes)
     order = order[torch.argsort(rows[order], stable=True)]

@@ -3,11 +3,11 @@
 import math
 from collections.abc import Iterator
 
-from ..lookahead import Examination
-from ..report import Finding, Recurrence
+from ..findings import Finding, Recurrence
+from ..probe.examination import Examination
+from ..probe.trace import Unrolled
+from ..render.wording import listing, number, place
 from ..thresholds import LOOP_STEPS, ORDERS, RECURRENCE_ORDERS
-from ..trace import Unrolled
-from ..wording import listing, number, place
 
 
 def find(exam: Examination) -> tuple[tuple[Recurrence, ...], list[Finding | str]]:

@@ -4,8 +4,10 @@ import math
 from collections.abc import Iterator
 from itertools import pairwise
 
-from ..depth import Weight
-from ..graph import (
+from ..findings import Finding
+from ..probe.depth import Weight
+from ..probe.examination import Examination
+from ..probe.graph import (
     MASKS,
     NORMS,
     RECTIFIERS,
@@ -16,11 +18,9 @@ from ..graph import (
     strongest_path,
     walk,
 )
-from ..lookahead import Examination
-from ..report import Finding
-from ..tensors import log10_ratio
+from ..probe.tensors import log10_ratio
+from ..render.wording import ADAM, count, listing, number
 from ..thresholds import BORDERLINE_ORDERS, ORDERS
-from ..wording import ADAM, count, listing, number
 from . import stuck
 
 _MOST_FINDINGS = 3

@@ -6,11 +6,12 @@ the layer's weights can: only the first changes the loss.
 
 import math
 
-from ..graph import LOSS, uses
-from ..lookahead import Examination
-from ..report import Finding
-from ..tensors import noise_like, norm, rms, tensors_in
-from ..wording import count, listing, place
+from ..findings import Finding
+from ..probe.examination import Examination
+from ..probe.graph import LOSS, uses
+from ..probe.tensors import noise_like, norm, rms, tensors_in
+from ..render.wording import count, listing, place
+from ..thresholds import SAME_LOSS
 
 _MOST_TRIALS = 8
 
@@ -137,7 +138,9 @@ def _changes_result(exam: Examination, names: list[str], watch_loss: bool) -> bo
             pairs.append((float(patient.loss_of(output).detach()), trace.loss))
         else:  # a scalar output may hold the penalty too
             pairs = [pair for pair in pairs if pair[1] != abs(trace.loss)]
-    return not all(math.isclose(now, before, rel_tol=1e-6) for now, before in pairs)
+    return not all(
+        math.isclose(now, before, rel_tol=SAME_LOSS) for now, before in pairs
+    )
 
 
 def _cut_graph(exam: Examination, modules: list[str]) -> Finding:

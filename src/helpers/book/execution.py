@@ -5,7 +5,7 @@ import os
 from sphinx.application import Sphinx
 from sphinx.environment import BuildEnvironment
 
-from helpers.explorer.declaration import STATIC_SWITCH
+from helpers.runtime import STATIC_SWITCH
 
 # Pages run side by side, and their matrices are too small to gain from threads.
 _THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")

@@ -24,9 +24,9 @@ class Control:
             raise ValueError(f"control {name!r} needs at least two different values")
         self.name, self.label = name, label
         self.values, self.labels = list(options), list(options.values())
-        self.default = self.values[0 if default is None else self._index(default)]
+        self.default = self.values[0 if default is None else self.index(default)]
 
-    def _index(self, value: Any) -> int:
+    def index(self, value: Any) -> int:
         if value in self.values:
             return self.values.index(value)
         for index, known in enumerate(self.values):
@@ -71,7 +71,7 @@ class Slider(Control):
             if text not in self.labels
         }
         descending = self.values[0] > self.values[-1]
-        self._live_options = (
+        self.live_options = (
             dict(sorted((finer | options).items(), reverse=descending))
             if finer
             else options

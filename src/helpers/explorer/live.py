@@ -17,6 +17,7 @@ _PLAY_INTERVAL_MS = 300
 class _Figure(anywidget.AnyWidget):
     _esm = bundle.widget_script()
     _css = bundle.styles()
+    palette = traitlets.Dict(bundle.PALETTE).tag(sync=True)
     frame = traitlets.Dict().tag(sync=True)
     error = traitlets.Unicode().tag(sync=True)
     description = traitlets.Unicode().tag(sync=True)
@@ -41,7 +42,7 @@ def _input(control: Control) -> Any:
         "style": {"description_width": "initial"},
     }
     if isinstance(control, Slider):
-        options = [(text, value) for value, text in control._live_options.items()]
+        options = [(text, value) for value, text in control.live_options.items()]
         layout = {"width": "26em", "max_width": "100%"}
         return widgets.SelectionSlider(options=options, layout=layout, **common)
     options = list(zip(control.labels, control.values, strict=True))

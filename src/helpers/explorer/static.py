@@ -6,15 +6,14 @@ import itertools
 import json
 import math
 from html import escape
-from typing import Any
 
 from helpers.explorer.controls import Slider
 from helpers.explorer.declaration import Explorer
+from helpers.figures.marks import Spec
 
 MOST_POSITIONS = 6000
 
 Position = tuple[int, ...]
-Spec = dict[str, Any]
 
 
 def _compact(value: object) -> str:

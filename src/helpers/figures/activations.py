@@ -7,7 +7,13 @@ import numpy as np
 from helpers.feedforward.activations import Activation
 from helpers.feedforward.flow import Flow
 from helpers.figures import colors
-from helpers.figures.layers import ACCURACY, by_layer, layer_panel, over_seeds
+from helpers.figures.layers import (
+    ACCURACY,
+    by_layer,
+    layer_panel,
+    over_seeds,
+    share_axis,
+)
 from helpers.figures.marks import Mark, dots, hline, line, region, theory_line
 from helpers.figures.panel import Axis, Panel
 from helpers.numerics import Floats
@@ -16,8 +22,7 @@ from helpers.training.history import History
 # Two points hug zero, so that a kink is sharp and a jump in the slope is upright.
 _Z = np.sort(np.append(np.linspace(-6, 6, 96), [-1e-6, 1e-6]))
 _Z_AXIS = Axis("z", -6, 6)
-_QUARTERS = {0: "0", 0.25: "25%", 0.5: "50%", 0.75: "75%", 1: "100%"}
-_SHARE = Axis("Share of units", -0.02, 1.02, ticks=_QUARTERS)
+_SHARE = share_axis("Share of units")
 
 
 def _bell(spread: float, floor: float, height: float) -> Mark:

@@ -6,7 +6,11 @@ import numpy as np
 
 from helpers.feedforward.flow import Flow
 from helpers.figures import colors
-from helpers.figures.layers import ACCURACY, by_layer, layer_panel, over_seeds
+from helpers.figures.layers import (
+    ACCURACY,
+    delta_panel,
+    over_seeds,
+)
 from helpers.figures.marks import Mark, bars, dots, hline, line, theory_line, vline
 from helpers.figures.panel import Axis, Panel
 from helpers.numerics import Floats
@@ -17,9 +21,7 @@ def gradient_panel(title: str, flow: Flow, theory: Flow, reach: float) -> Panel:
     measured, predicted = (
         f.log10_delta - f.log10_delta[:, -1:] for f in (flow, theory)
     )
-    return layer_panel(
-        title, by_layer(measured, predicted), flow.net.depth, -reach, reach
-    )
+    return delta_panel(title, measured, predicted, reach)
 
 
 def one_unit_panel(z: Floats, z_hat: Floats, y: Floats) -> Panel:

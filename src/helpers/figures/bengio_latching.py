@@ -3,11 +3,16 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from helpers.figures import colors
+from helpers.figures.layers import (
+    around_median,
+    bundle,
+    share_axis,
+    staircase,
+    success_marks,
+)
 from helpers.figures.marks import (
-    Mark,
     band,
     dots,
     heatmap,
@@ -28,43 +33,12 @@ from helpers.recurrent.training import LatchTraining
 _CLASSES = (("class +", colors.SIGNAL), ("class −", colors.SERIES[4]))
 _EDGE = 2.7
 _STATE = Axis("State aₜ", -_EDGE, _EDGE)
-_PERCENT = {0: "0", 0.25: "25%", 0.5: "50%", 0.75: "75%", 1: "100%"}
-
-
-def share_axis(title: str) -> Axis:
-    return Axis(title, -0.03, 1.05, ticks=_PERCENT)
-
-
-def success_marks(
-    x: ArrayLike, rates: ArrayLike, runs: int, *, color: str, name: str = ""
-) -> list[Mark]:
-    """Success rates joined by a line, each with its 95% interval."""
-    low, high = wilson_interval(rates, runs)
-    return [
-        line(x, rates, color=color, name=name, width=2),
-        dots(x, rates, low=low.round(3), high=high.round(3), color=color, size=6),
-    ]
-
-
-def bundle(
-    x: ArrayLike, curves: Floats, *, color: str, name: str = "", opacity: float = 0.6
-) -> Mark:
-    """The columns of `curves` as thin lines. One mark, so that it redraws quickly."""
-    xs = [*np.asarray(x), None] * curves.shape[1]
-    ys = [value for curve in curves.T for value in (*curve, None)]
-    return line(xs, ys, color=color, name=name, width=1.2, opacity=opacity)
-
-
-def _quartiles(x: ArrayLike, values: Floats, color: str, name: str) -> list[Mark]:
-    low, median, high = np.quantile(values, [0.25, 0.5, 0.75], axis=1)
-    return [band(x, low, high, color=color), line(x, median, color=color, name=name)]
 
 
 def cobweb_panel(
     w: float, h: float, states: Floats, stable: Floats, unstable: Floats
 ) -> Panel:
     grid = np.linspace(-_EDGE, _EDGE, 67)
-    corners = np.repeat(states, 2)
     return Panel(
         "One step, as a curve",
         Axis("State now", -_EDGE, _EDGE),
@@ -72,7 +46,7 @@ def cobweb_panel(
         [
             line(grid[[0, -1]], grid[[0, -1]], color=colors.MUTED, width=1),
             line(grid, w * np.tanh(grid) + h, color=colors.THEORY, width=2),
-            line(corners[:-1], corners[1:], color=colors.SIGNAL, width=1.8),
+            staircase(states),
             dots(stable, stable, color=colors.THEORY, size=10, name="attracts"),
             dots(
                 unstable,
@@ -187,7 +161,7 @@ def decay_panel(latch: Latch, log10_gradients: Floats) -> Panel:
         Axis("Step t", 0, steps[-1]),
         Axis("∂aₜ/∂a₀", -40, 2, powers=True),
         [
-            *_quartiles(steps, log10_gradients, colors.GRADIENT, "median, middle half"),
+            *around_median(steps, log10_gradients, 0.5, "median, middle half"),
             theory_line(steps, steps * np.log10(latch.contraction), "λᵗ"),
         ],
     )
@@ -262,7 +236,9 @@ def weight_panel(training: LatchTraining, update: int) -> Panel:
         Axis("w", 0, 1.8),
         [
             hline(1, "no latch below"),
-            *_quartiles(updates, training.w_history, color, "median, middle half"),
+            *around_median(
+                updates, training.w_history, 0.5, "median, middle half", color
+            ),
             vline(update, color=colors.ACCENT),
         ],
         height=240,
@@ -327,7 +303,7 @@ def first_gradient_panel(reach: Reach, longest: int) -> Panel:
         Axis("Step t", 0, longest),
         Axis("Median size", -20, 2, powers=True),
         [
-            *_quartiles(steps, reach.log10_delta, colors.GRADIENT, "of the input hₜ"),
+            *around_median(steps, reach.log10_delta, 0.5, "of the input hₜ"),
             line(
                 [0, longest],
                 weight,

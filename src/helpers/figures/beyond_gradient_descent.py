@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from helpers.figures import colors
-from helpers.figures.bengio_latching import bundle, share_axis, success_marks
+from helpers.figures.layers import bundle, share_axis, success_marks
 from helpers.figures.marks import Mark, dots, heatmap, hline, line
 from helpers.figures.panel import Axis, Panel
 from helpers.numerics import Floats

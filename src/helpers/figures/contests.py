@@ -38,7 +38,7 @@ def span(accuracy: ArrayLike) -> str:
     return f"{low}%" if low == high else f"{low}–{high}%"
 
 
-def describe_contest(runs: Mapping[str, History]) -> str:
+def describe_contest(runs: Mapping[str, History], *, crosses: bool = True) -> str:
     """Say how the second of `runs` does against the first, and how many diverged."""
     baseline, challenger, *_ = runs
     scores = "; ".join(f"{name}, {span(best_runs(h))}" for name, h in runs.items())
@@ -48,8 +48,8 @@ def describe_contest(runs: Mapping[str, History]) -> str:
     else:
         words = f"{outcome.capitalize()} with {challenger}, on every seed."
     lost = sum(int(history.diverged[..., -1].sum()) for history in runs.values())
-    crosses = f" Crosses mark diverged runs ({lost} in all)." if lost else ""
-    return f"{words} At their best rates: {scores}.{crosses}"
+    note = f" Crosses mark diverged runs ({lost} in all)." if crosses and lost else ""
+    return f"{words} At their best rates: {scores}.{note}"
 
 
 def _crosses(x: ArrayLike, y: ArrayLike) -> Mark:

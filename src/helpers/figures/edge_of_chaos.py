@@ -6,7 +6,14 @@ import numpy as np
 
 from helpers.feedforward.flow import Flow
 from helpers.figures import colors
-from helpers.figures.layers import ACCURACY, by_layer, layer_panel, over_seeds
+from helpers.figures.layers import (
+    ACCURACY,
+    by_layer,
+    delta_panel,
+    layer_panel,
+    over_seeds,
+    staircase,
+)
 from helpers.figures.marks import (
     Mark,
     dots,
@@ -55,16 +62,15 @@ def variance_panels(
     q: Floats, next_q: Floats, orbit: Floats, measured: Floats
 ) -> list[Panel]:
     """The map with a staircase along `orbit`, and measured q (seeds, layers)."""
-    corners = np.repeat(orbit, 2)
-    staircase = [
+    steps = [
         line([0, 4], [0, 4], color=colors.MUTED, width=1, name="no change"),
         theory_line(q, next_q, "the map"),
-        line(corners[:-1], corners[1:], color=colors.SIGNAL, width=1.5),
+        staircase(orbit),
         dots(orbit[-1:], orbit[-1:], color=colors.ACCENT, size=9, name="last layer"),
     ]
     sizes = by_layer(measured, orbit[None], color=colors.SIGNAL)
     return [
-        Panel("From layer to layer", Axis("q", 0, 4), Axis("Next q", 0, 4), staircase),
+        Panel("From layer to layer", Axis("q", 0, 4), Axis("Next q", 0, 4), steps),
         Panel("In a network", Axis("Layer", 1, len(orbit)), Axis("q", 0, 4), sizes),
     ]
 
@@ -100,8 +106,7 @@ def phase_panel(
 
 
 def gradient_panel(flow: Flow, theory: Flow, reach: float) -> Panel:
-    marks = by_layer(flow.log10_delta, theory.log10_delta)
-    return layer_panel("The gradient", marks, flow.net.depth, -reach, reach)
+    return delta_panel("The gradient", flow.log10_delta, theory.log10_delta, reach)
 
 
 def correlation_panel(

@@ -1,17 +1,14 @@
 """The panels of the page on gradient highways."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from helpers.feedforward import Flow
+from helpers.feedforward.flow import Flow
 from helpers.figures import colors
-from helpers.figures.layers import by_layer, over_seeds
+from helpers.figures.layers import around_median, by_layer, over_seeds
 from helpers.figures.marks import (
     Mark,
-    band,
     bars,
     dots,
     hline,
@@ -23,7 +20,6 @@ from helpers.figures.panel import Axis, Panel
 from helpers.numerics import Floats
 
 _BACKWARD, _FORWARD = "Gradient, going left", "Signal, going right"
-_FARTHEST = 100
 
 #: One colour for each kind of network, all down the page.
 COLOR = {
@@ -53,9 +49,10 @@ def _named_runs(curves: Mapping[str, Floats], first: int) -> list[Mark]:
     ]
 
 
-def residual_panels(measured: Flow, theory: Flow) -> list[Panel]:
-    """The backward and the forward pass of a residual network."""
-    axes = Axis("Block", 0, 50), Axis("Size (RMS)", -1, 8, powers=True)
+def residual_panels(measured: Flow, theory: Flow, blocks: int = 50) -> list[Panel]:
+    """The backward and the forward pass of a residual network, with room for `blocks`."""
+    blocks = max(blocks, measured.net.depth)
+    axes = Axis("Block", 0, blocks), Axis("Size (RMS)", -1, 8, powers=True)
     backward = by_layer(measured.log10_input_grad, theory.log10_input_grad)
     forward = by_layer(
         measured.log10_activation, theory.log10_activation, color=colors.SIGNAL
@@ -91,10 +88,10 @@ def lag_panel(
 ) -> Panel:
     """Gradients against their distance from the loss, which stands on the right."""
     marks = _named_runs(curves, 0)
+    lags = np.arange(max(runs.shape[1] for runs in curves.values()))
     if gate is not None:
-        lags = np.arange(_FARTHEST + 1)
         marks.append(theory_line(lags, lags * np.log10(gate), "gate alone"))
-    distance = Axis(f"{unit} back from the loss", _FARTHEST, 0)
+    distance = Axis(f"{unit} back from the loss", lags[-1], 0)
     return Panel(title, distance, Axis("Gradient", low, 6, powers=True), marks)
 
 
@@ -243,23 +240,20 @@ def attention_panels(
 ) -> list[Panel]:
     """Attention's gradient against distance, and against the number of tokens."""
     size = Axis("Gradient", -12, 1, powers=True)
-
-    def spread(x: NDArray[Any], quantiles: Floats) -> list[Mark]:
-        low, middle, high = quantiles
-        return [band(x, low, high), line(x, middle, name="Attention")]
-
-    tenths = [0.1, 0.5, 0.9]
     lags, lengths = np.arange(1, attention.shape[1] + 1), np.log10([*by_length])
-    pooled = np.array([np.quantile(runs, tenths) for runs in by_length.values()]).T
+    # The lengths have different numbers of tokens, and eleven deciles stand for each.
+    deciles = np.array(
+        [np.quantile(r, np.linspace(0, 1, 11)) for r in by_length.values()]
+    )
     by_distance = [
-        *spread(lags, np.quantile(attention, tenths, axis=0)),
+        *around_median(lags, attention.T, 0.8, "Attention"),
         *_named_runs({"Plain RNN": recurrent}, 0),
     ]
     ticks = {np.log10(length): f"{length:,}" for length in by_length}
     return [
         Panel(
             "By distance",
-            Axis("Tokens back from the loss", _FARTHEST, 0),
+            Axis("Tokens back from the loss", len(lags) + 1, 0),
             size,
             by_distance,
         ),
@@ -267,7 +261,10 @@ def attention_panels(
             "By length of the sequence",
             Axis("Length T", lengths[0], lengths[-1] + 0.1, ticks=ticks),
             size,
-            [*spread(lengths, pooled), theory_line(lengths, -lengths, "1/T")],
+            [
+                *around_median(lengths, deciles, 0.8, "Attention"),
+                theory_line(lengths, -lengths, "1/T"),
+            ],
         ),
     ]
 

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from helpers.figures import colors
+from helpers.figures.layers import around_median, bundle, strokes
 from helpers.figures.marks import (
     Mark,
     band,
@@ -31,22 +32,6 @@ _GRADIENT_TITLE = "‖∂aₜ/∂a₀‖"
 _DOTS_DRAWN = 80  # each is an element that the browser restyles at every step
 _CURVES_DRAWN = 20
 _RIMS_DRAWN = 14  # later ones lie on top of each other
-
-
-def _strokes(paths: Iterable[Floats]) -> tuple[list[float | None], list[float | None]]:
-    """Several paths (points, 2) as one curve with gaps."""
-    x: list[float | None] = []
-    y: list[float | None] = []
-    for path in paths:
-        x += [*path[:, 0], None]
-        y += [*path[:, 1], None]
-    return x, y
-
-
-def _over_time(values: Floats) -> tuple[list[float | None], list[float | None]]:
-    """The columns of `values` (steps, curves) as one curve with gaps."""
-    steps = np.arange(len(values))
-    return _strokes(np.column_stack([steps, curve]) for curve in values.T)
 
 
 def _one_per_cell(points: Floats, cell: float) -> Floats:
@@ -76,7 +61,7 @@ def _regions(plane: PhasePlane) -> list[Mark]:
         color = _color(plane, index)
         marks += _filled(basin, color, 0.09)
         marks += _filled(plane.reduced_sets[index], color, 0.24)
-    borders = _strokes(_inner_edges(plane))
+    borders = strokes(_inner_edges(plane))
     return [*marks, line(*borders, color=colors.MUTED, width=1)]
 
 
@@ -126,7 +111,7 @@ def orbits_panel(plane: PhasePlane, orbits: Floats, basins: NDArray[np.intp]) ->
         paths, color = orbits[:, basins == index].swapaxes(0, 1), _color(plane, index)
         steps = _one_per_cell(paths[:, 1:].reshape(-1, 2), plane.reach / 50)
         marks += [
-            line(*_strokes(paths), color=color, width=1.2, opacity=0.7),
+            line(*strokes(paths), color=color, width=1.2, opacity=0.7),
             dots(*steps.T, color=color, size=3.5, name="a step"),
             dots(*paths[:, 0].T, color=color, symbol="circle-open", name="start"),
         ]
@@ -145,7 +130,7 @@ def ball_backdrop(plane: PhasePlane, rims: Floats) -> list[Mark]:
     corner = 0.9 * plane.reach
     return [
         *_regions(plane),
-        line(*_strokes(rims[:_RIMS_DRAWN]), color=colors.ACCENT, width=1, opacity=0.55),
+        line(*strokes(rims[:_RIMS_DRAWN]), color=colors.ACCENT, width=1, opacity=0.55),
         label(corner, corner, "Γ of bit 1", anchor="right"),
         label(-corner, -corner, "Γ of bit 0", anchor="left"),
     ]
@@ -176,7 +161,7 @@ def gradient_backdrop(ball: Ball, exponent: float) -> list[Mark]:
     return [
         hline(0),
         *(
-            line(*_over_time(curves[:, fate]), color=color, width=1, opacity=0.45)
+            bundle(steps, curves[:, fate], color=color, opacity=0.45)
             for fate, color in [(kept, colors.SIGNAL), (~kept, colors.BAD)]
         ),
         line(steps, ball.centre_log10_gradient, color=colors.ACCENT, name="its centre"),
@@ -253,15 +238,13 @@ def trade_off_panels(
 
     share = Axis("Copies that keep the bit (%)", 30, 103)
     size = Axis("Gradient at step T", -11, 7, powers=True)
-    low, median, high = np.quantile(trial.log10_gradient, [0.1, 0.5, 0.9], axis=1)
     memory = [
         *stripes(share, ["gradient alive", "bit safe"]),
         hline(50, "a coin toss"),
         line(x, 100 * trial.kept, color=colors.SIGNAL),
     ]
     gradient = [
-        band(x, low, high),
-        line(x, median, name="noisy: median, 10–90%"),
+        *around_median(x, trial.log10_gradient, 0.8, "noisy: median, 10–90%"),
         line(x, trial.quiet_log10_gradient, color=colors.ACCENT, name="no noise"),
     ]
     return [
@@ -387,10 +370,8 @@ def shaken_latch_panels(
     flipped = (shown < 0).any(axis=0)
     traces = [
         hline(0, "basin boundary"),
-        line(
-            *_over_time(shown[:, ~flipped]), color=colors.SIGNAL, width=1, name="holds"
-        ),
-        line(*_over_time(shown[:, flipped]), color=colors.BAD, width=1, name="flips"),
+        bundle(steps, shown[:, ~flipped], color=colors.SIGNAL, name="holds", opacity=1),
+        bundle(steps, shown[:, flipped], color=colors.BAD, name="flips", opacity=1),
     ]
     gradients = [hline(0)]
     for values, color, name in [
@@ -398,11 +379,7 @@ def shaken_latch_panels(
         (log10_to_latch, colors.GRADIENT, "to the latch's own start"),
     ]:
         # At step 0 the latch does not depend on neuron 1 at all.
-        low, median, high = np.quantile(values[1:], [0.1, 0.5, 0.9], axis=1)
-        gradients += [
-            band(steps[1:], low, high, color=color),
-            line(steps[1:], median, color=color, name=name),
-        ]
+        gradients += around_median(steps[1:], values[1:], 0.8, name, color)
     return [
         Panel(
             "The latch, in four runs",

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from helpers.figures import colors
-from helpers.figures.layers import ACCURACY, over_seeds
+from helpers.figures.layers import ACCURACY, bundle, over_seeds
 from helpers.figures.marks import Mark, bars, heatmap, hline, line, region, vline
 from helpers.figures.panel import Axis, Panel
 from helpers.numerics import Floats
@@ -77,9 +77,6 @@ def narrow_panels(log10_delta: Floats, typical: Floats) -> list[Panel]:
     layers = np.arange(1, len(typical) + 1)
     size = Axis("Gradient, relative to the last layer", *_NARROW_RANGE, powers=True)
     paths = log10_delta[:_PATHS_DRAWN]
-    # One trace with gaps redraws much faster than a trace per network.
-    x = [value for _ in paths for value in (*layers, None)]
-    y = [value for path in paths for value in (*path, None)]
     edges = np.arange(_NARROW_RANGE[0], _NARROW_RANGE[1] + 0.1, 0.5)
     counts, _ = np.histogram(np.clip(log10_delta[:, 0], edges[0], edges[-1]), edges)
     ink = colors.THEORY
@@ -90,7 +87,7 @@ def narrow_panels(log10_delta: Floats, typical: Floats) -> list[Panel]:
             size,
             [
                 hline(0),
-                line(x, y, name="one network", width=1, opacity=0.5),
+                bundle(layers, paths.T, color=colors.GRADIENT, name="one network"),
                 line(layers, typical, color=ink, name="typical, in theory", dash=True),
             ],
         ),

@@ -1,20 +1,68 @@
-"""The book's recurring picture: a size per layer, over seeds, with theory on top."""
+"""Parts that many pages' figures share. Above all: a size per layer, with theory on top."""
+
+from collections.abc import Iterable
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from helpers.figures import colors
-from helpers.figures.marks import Mark, band, hline, line, theory_line
+from helpers.figures.marks import Mark, band, dots, hline, line, theory_line
 from helpers.figures.panel import Axis, Panel
 from helpers.figures.text import power_of_ten
 from helpers.numerics import Floats
-
-# Within a factor of ten from end to end, one learning rate suits every layer.
-_LEVEL_DECADES = 1
+from helpers.numerics.gain import decades, trend, typical_gain
+from helpers.numerics.success import wilson_interval
 
 ACCURACY = Axis(
     "Held-out accuracy", 0, 1.02, ticks={0.1: "10%", 0.5: "50%", 0.9: "90%"}
 )
+_QUARTERS = {0: "0", 0.25: "25%", 0.5: "50%", 0.75: "75%", 1: "100%"}
+
+Curve = list[float | None]
+
+
+def share_axis(title: str) -> Axis:
+    return Axis(title, -0.03, 1.05, ticks=_QUARTERS)
+
+
+def strokes(paths: Iterable[Floats]) -> tuple[Curve, Curve]:
+    """Several paths (points, 2) as one curve with gaps, which redraws much faster."""
+    points = [point for path in paths for point in (*path, (None, None))]
+    return [x for x, _ in points], [y for _, y in points]
+
+
+def bundle(
+    x: ArrayLike, curves: Floats, *, color: str, name: str = "", opacity: float = 0.6
+) -> Mark:
+    """The columns of `curves` as thin lines."""
+    paths = strokes(np.column_stack([np.asarray(x), curve]) for curve in curves.T)
+    return line(*paths, color=color, name=name, width=1.2, opacity=opacity)
+
+
+def staircase(orbit: Floats) -> Mark:
+    """The cobweb of a map: up or down to the next value, then across to the diagonal."""
+    corners = np.repeat(orbit, 2)
+    return line(corners[:-1], corners[1:], color=colors.SIGNAL, width=1.8)
+
+
+def around_median(
+    x: ArrayLike, rows: Floats, share: float, name: str, color: str = colors.GRADIENT
+) -> list[Mark]:
+    """The median of each point's row of values, in a band that holds `share` of them."""
+    levels = [(1 - share) / 2, 0.5, (1 + share) / 2]
+    low, median, high = np.quantile(rows, levels, axis=1)
+    return [band(x, low, high, color=color), line(x, median, color=color, name=name)]
+
+
+def success_marks(
+    x: ArrayLike, rates: ArrayLike, runs: int, *, color: str, name: str = ""
+) -> list[Mark]:
+    """Success rates joined by a line, each with its 95% interval."""
+    low, high = wilson_interval(rates, runs)
+    return [
+        line(x, rates, color=color, name=name, width=2),
+        dots(x, rates, low=low.round(3), high=high.round(3), color=color, size=6),
+    ]
 
 
 def over_seeds(
@@ -43,17 +91,17 @@ def by_layer(
     return marks
 
 
+def describe_gain(gain: float, change: float) -> str:
+    """The opening of a caption, for a gradient that changes by `change` powers of ten."""
+    return f"{trend(gain, change).capitalize()}, at ×{gain:.2f} per layer"
+
+
 def describe_gradient(log10_delta: Floats) -> str:
     """Say what a (seeds, depth) gradient does on its way from the last layer to the first."""
-    decades = float((log10_delta[:, 0] - log10_delta[:, -1]).mean())
-    gain = 10 ** (decades / (log10_delta.shape[1] - 1))
-    if abs(decades) <= _LEVEL_DECADES:
-        verdict = "Level"
-    else:
-        verdict = "Vanishing" if decades < 0 else "Exploding"
+    change = float(decades(log10_delta).mean())
     return (
-        f"{verdict}, at ×{gain:.2f} per layer: the first layer gets "
-        f"{power_of_ten(decades)} times the last one's gradient."
+        f"{describe_gain(typical_gain(log10_delta), change)}: the first layer gets "
+        f"{power_of_ten(change)} times the last one's gradient."
     )
 
 
@@ -63,3 +111,10 @@ def layer_panel(
     """A panel of sizes from 10**low to 10**high, over `depth` layers."""
     size = Axis("Size (RMS)", low, high, powers=True)
     return Panel(title, Axis("Layer", 1, depth), size, [hline(0), *marks])
+
+
+def delta_panel(title: str, measured: Floats, theory: Floats, reach: float) -> Panel:
+    """A gradient and its prediction, from 10**-reach to 10**reach."""
+    return layer_panel(
+        title, by_layer(measured, theory), theory.shape[1], -reach, reach
+    )

@@ -107,7 +107,7 @@ class Panel:
         return finished
 
     @cached_property
-    def _spec(self) -> Spec:
+    def spec(self) -> Spec:
         """The panel as plain data for the browser."""
         marks = sorted(self.marks, key=lambda mark: mark.on_top)
         legend = {entry["name"]: entry for mark in marks for entry in mark.legend}

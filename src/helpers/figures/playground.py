@@ -3,8 +3,8 @@
 import numpy as np
 
 from helpers.figures import colors
-from helpers.figures.layers import describe_gradient, over_seeds
-from helpers.figures.marks import line
+from helpers.figures.layers import describe_gain, over_seeds
+from helpers.figures.marks import theory_line
 from helpers.figures.panel import Axis, Panel
 from helpers.figures.text import power_of_ten
 from helpers.playground import Outcome, Setting
@@ -21,16 +21,13 @@ def panels(measured: Outcome, theory: Outcome) -> list[Panel]:
         Axis("Layer (0 is the input)", 0, DEPTHS[-1]),
         Axis("Size (RMS)", -_DECADES, _DECADES, powers=True),
     )
-    ink = colors.THEORY
     return [
         Panel(
             title,
             *axes,
             [
                 *over_seeds(layers, runs, color=color, name=f"{len(runs)} seeds"),
-                line(
-                    layers, expected[0], color=ink, name="theory", dash=True, width=1.5
-                ),
+                theory_line(layers, expected[0]),
             ],
         )
         for title, color, runs, expected in [
@@ -60,9 +57,11 @@ def _name(setting: Setting) -> str:
 def caption(setting: Setting, measured: Outcome, theory: Outcome) -> str:
     """Name the network, which a pinned caption must do, and say what happens in it."""
     curves = np.abs([measured.gradient.mean(axis=0), measured.signal.mean(axis=0)])
+    change = float(measured.gradient[:, 0].mean())
     return (
-        f"{_name(setting)}. {describe_gradient(measured.gradient)} "
-        f"Theory says ×{theory.gain:.2f}. "
+        f"{_name(setting)}. {describe_gain(measured.typical_gain, change)} "
+        f"(theory says ×{theory.typical_gain:.2f}): the input gets {power_of_ten(change)} "
+        "times the output's gradient. "
         f"The output has size {power_of_ten(measured.signal[:, -1].mean())}."
         + (" Part of a curve is off the axis." if curves.max() > _DECADES else "")
     )

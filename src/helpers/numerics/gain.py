@@ -6,6 +6,10 @@ from helpers.numerics import Floats
 
 #: A long chain's gain leaves out its ends, where signal and gradient are still settling.
 LONG_CHAIN, SKIPPED_FIRST, SKIPPED_LAST = 25, 9, 5
+#: Within a factor of ten from end to end, one learning rate suits every layer.
+LEVEL_DECADES, LEVEL_GAIN = 1, 0.1
+#: One more than `diagnose` allows, so that it agrees on any draw of the weights.
+LOST_DECADES = 5
 
 
 def settled(length: int) -> slice:
@@ -25,6 +29,20 @@ def log10_gain(log10_sizes: Floats, window: slice | None = None) -> Floats:
     return change / (inside.shape[1] - 1)
 
 
+def decades(log10_sizes: Floats) -> Floats:
+    """Return log10 of each row's first size over its last."""
+    return log10_sizes[:, 0] - log10_sizes[:, -1]
+
+
 def typical_gain(log10_sizes: Floats, window: slice | None = None) -> float:
     """Return the geometric mean of the rows' gains."""
     return float(10 ** log10_gain(log10_sizes, window).mean())
+
+
+def trend(gain: float, change: float) -> str:
+    """The word for a gradient that changes by `change` powers of ten on its way back."""
+    if abs(change) <= LEVEL_DECADES and abs(gain - 1) <= LEVEL_GAIN:
+        return "level"
+    if abs(change) <= LOST_DECADES:
+        return "shrinking" if change < 0 else "growing"
+    return "vanishing" if change < 0 else "exploding"

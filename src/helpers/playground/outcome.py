@@ -1,5 +1,6 @@
 """Measure and predict one setting, sharing the work with its neighbours on the grid."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from helpers.feedforward import Flow, predict, sweep_scale, weight_std
 from helpers.numerics import Floats
+from helpers.numerics.gain import typical_gain
 from helpers.playground.setting import BATCH, INITS, SCALES, WIDTH, Setting
 
 SEEDS = 3
@@ -19,15 +21,17 @@ class Outcome:
     Attributes:
         gradient: Shape (seeds, depth + 1), relative to the last column.
         signal: Shape (seeds, depth + 1), for inputs of size 1.
+        typical_gain: The network's ``Flow.typical_gain``, which the page shows.
     """
 
     gradient: Floats
     signal: Floats
+    typical_gain: float = math.nan
 
     @property
     def gain(self) -> float:
-        """The gradient's factor per layer, as a geometric mean over layers and seeds."""
-        return float(10 ** (self.gradient[:, 0].mean() / (self.gradient.shape[1] - 1)))
+        """The gradient's mean factor per layer, all the way from output to input."""
+        return typical_gain(self.gradient, window=slice(None))
 
 
 def _outcome(flow: Flow) -> Outcome:
@@ -35,6 +39,7 @@ def _outcome(flow: Flow) -> Outcome:
     return Outcome(
         np.hstack([flow.log10_input_grad, top]) - top,
         np.hstack([np.zeros_like(top), flow.log10_activation]),
+        flow.typical_gain,
     )
 
 

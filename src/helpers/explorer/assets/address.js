@@ -21,9 +21,9 @@ function indexOfValue(control, text, notes) {
   return index;
 }
 
-function readAddress(controls, start) {
+export function readAddress(search, controls, start) {
   const found = { position: null, pinned: null, notes: [] };
-  for (const [key, text] of new URLSearchParams(location.search)) {
+  for (const [key, text] of new URLSearchParams(search)) {
     const isPinned = key.startsWith(PINNED);
     const name = isPinned ? key.slice(PINNED.length) : key;
     const axis = controls.findIndex((control) => control.name === name);
@@ -43,10 +43,10 @@ function readAddress(controls, start) {
   return found;
 }
 
-function addressOf(controls, position, pinned) {
+export function addressOf(href, controls, position, pinned) {
   const pairs = (indices, prefix) =>
     controls.map((control, axis) => [prefix + control.name, control.values[indices[axis]]]);
-  const url = new URL(location.href);
+  const url = new URL(href);
   url.hash = "";
   url.search = new URLSearchParams([...pairs(position, ""), ...(pinned ? pairs(pinned, PINNED) : [])]);
   return url.href;

@@ -1,5 +1,8 @@
 // Native inputs for the built book. Each gives a node, and `set` to show an index.
 
+import { button } from "./figure.js";
+import { element } from "./panel.js";
+
 const PLAY_SECONDS = 6;
 const MOST_PILL_LETTERS = 64;
 let controlCount = 0;
@@ -77,7 +80,7 @@ function pillControl(control, onMove) {
   return { node, set: (index) => (radios[index].checked = true) };
 }
 
-function makeControl(control, onMove) {
+export function makeControl(control, onMove) {
   if (control.slider) return sliderControl(control, onMove);
   const short = control.labels.join("").length <= MOST_PILL_LETTERS;
   return (short ? pillControl : menuControl)(control, onMove);

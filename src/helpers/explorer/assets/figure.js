@@ -1,13 +1,15 @@
 // A frame on screen: panels, caption, code and a pinned frame. Both back ends use it.
 
-function button(text, onClick, className = "") {
+import { element, PanelView, withGhost } from "./panel.js";
+
+export function button(text, onClick, className = "") {
   const node = element("button", `vg-button ${className}`, text);
   node.type = "button";
   node.addEventListener("click", onClick);
   return node;
 }
 
-function copyButton(label, getText) {
+export function copyButton(label, getText) {
   const node = button(label, async () => {
     try {
       await navigator.clipboard.writeText(getText());
@@ -20,9 +22,10 @@ function copyButton(label, getText) {
   return node;
 }
 
-class FigureView {
+export class FigureView {
   // `onPin` hears of each press of the pin button; without it there is no such button.
-  constructor(root, description, onPin) {
+  constructor(root, palette, description, onPin) {
+    this.palette = palette;
     this.root = root;
     this.views = [];
     this.awake = false;
@@ -65,7 +68,8 @@ class FigureView {
       const pinned = this.pinned?.panels[index];
       const comparable = pinned?.layout.yaxis.title.text === panel.layout.yaxis.title.text;
       const wide = panel.wide || frame.panels.length === 1;
-      this.views[index].frame({ ...withGhost(panel, comparable && pinned), wide }, this.dark);
+      const shown = withGhost(panel, comparable && pinned, this.palette.muted);
+      this.views[index].frame({ ...shown, wide }, this.dark ? this.palette.onDark : {});
     });
     this.caption.textContent = frame.caption;
     this.pinnedCaption.textContent = this.pinned ? `Pinned, in grey: ${this.pinned.caption}` : "";

@@ -1,5 +1,10 @@
 // The explorers of a built page: each looks its frames up in a packed store.
 
+import { addressOf, readAddress } from "./address.js";
+import { makeControl } from "./controls.js";
+import { button, copyButton, FigureView } from "./figure.js";
+import { element } from "./panel.js";
+
 async function unpack(base64) {
   const bytes = Uint8Array.from(atob(base64), (letter) => letter.charCodeAt(0));
   const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"));
@@ -7,7 +12,7 @@ async function unpack(base64) {
 }
 
 // Replace each {"$": n} by part n.
-function resolved(value, parts) {
+export function resolved(value, parts) {
   if (Array.isArray(value)) return value.map((item) => resolved(item, parts));
   if (value === null || typeof value !== "object") return value;
   if ("$" in value) return resolved(parts[value.$], parts);
@@ -15,7 +20,7 @@ function resolved(value, parts) {
 }
 
 class PageExplorer {
-  constructor(root) {
+  constructor(root, palette) {
     const settings = JSON.parse(root.querySelector("script").textContent);
     Object.assign(this, { root, settings, controls: settings.controls, position: settings.start });
     this.notice = element("p", "vg-notice");
@@ -30,7 +35,7 @@ class PageExplorer {
     controlRow.append(...this.inputs.map((input) => input.node));
     root.append(this.notice, presetRow, controlRow);
 
-    this.figure = new FigureView(root, settings.description, settings.pin && (() => this.togglePin()));
+    this.figure = new FigureView(root, palette, settings.description, settings.pin && (() => this.togglePin()));
     this.figure.show(settings.first);
     this.showPosition();
     if (settings.address) this.followAddress();
@@ -38,7 +43,7 @@ class PageExplorer {
 
   followAddress() {
     this.figure.tools.append(copyButton("Copy link", () => this.address()));
-    const { position, pinned, notes } = readAddress(this.controls, this.settings.start);
+    const { position, pinned, notes } = readAddress(location.search, this.controls, this.settings.start);
     this.notice.textContent = notes.slice(0, 3).join(" ");
     this.position = position ?? this.position;
     this.pinned = pinned;
@@ -48,7 +53,7 @@ class PageExplorer {
   }
 
   address() {
-    return addressOf(this.controls, this.position, this.pinned);
+    return addressOf(location.href, this.controls, this.position, this.pinned);
   }
 
   togglePin() {
@@ -115,11 +120,13 @@ class PageExplorer {
   }
 }
 
-const explorers = [...document.querySelectorAll(".vg-explorer")].map((root) => new PageExplorer(root));
-const firstLook = Promise.allSettled([explorers[0].wake(), ...explorers.map((explorer) => explorer.wakeWhenNear())]);
-const painted = () => new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)));
+export function start(palette) {
+  const explorers = [...document.querySelectorAll(".vg-explorer")].map((root) => new PageExplorer(root, palette));
+  const firstLook = Promise.allSettled([explorers[0].wake(), ...explorers.map((explorer) => explorer.wakeWhenNear())]);
+  const painted = () => new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)));
 
-// Typesetting a whole chapter blocks the page, so its first figure and those in view go first.
-if (window.MathJax) {
-  MathJax.startup = { pageReady: () => firstLook.then(painted).then(() => MathJax.startup.defaultPageReady()) };
+  // Typesetting a whole chapter blocks the page, so its first figure and those in view go first.
+  if (window.MathJax) {
+    MathJax.startup = { pageReady: () => firstLook.then(painted).then(() => MathJax.startup.defaultPageReady()) };
+  }
 }

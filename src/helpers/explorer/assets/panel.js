@@ -1,6 +1,6 @@
 // One panel: a title, a legend and a plotly plot.
 
-function element(tag, className = "", text = "") {
+export function element(tag, className = "", text = "") {
   const node = document.createElement(tag);
   if (className) node.className = className;
   node.textContent = text;
@@ -8,7 +8,7 @@ function element(tag, className = "", text = "") {
 }
 
 // A copy of a plotly specification, with every colour passed through `swap`.
-function recolored(value, swap, isColor = false) {
+export function recolored(value, swap, isColor = false) {
   if (typeof value === "string") return isColor ? swap(value) : value;
   if (Array.isArray(value)) return value.map((item) => recolored(item, swap, isColor));
   if (value === null || typeof value !== "object") return value;
@@ -36,11 +36,11 @@ function legendEntry({ name, kind, color, colors, ends, opacity, symbol }) {
   return entry;
 }
 
-function withGhost(panel, pinned) {
+export function withGhost(panel, pinned, muted) {
   if (!pinned) return panel;
   const curves = pinned.data.filter((trace) => trace.line?.dash === "solid");
-  const ghosts = recolored(curves, () => MUTED).map((trace) => ({ ...trace, name: "pinned" }));
-  const entries = ghosts.length ? [{ name: "pinned", kind: "line", color: MUTED }] : [];
+  const ghosts = recolored(curves, () => muted).map((trace) => ({ ...trace, name: "pinned" }));
+  const entries = ghosts.length ? [{ name: "pinned", kind: "line", color: muted }] : [];
   return { ...panel, data: [...ghosts, ...panel.data], legend: [...panel.legend, ...entries] };
 }
 
@@ -56,7 +56,7 @@ function neverEmpty(trace) {
   return trace.x.length ? trace : { ...trace, x: [null], y: [null] };
 }
 
-class PanelView {
+export class PanelView {
   constructor() {
     this.title = element("div", "vg-title");
     this.legend = element("div", "vg-legend");
@@ -66,8 +66,8 @@ class PanelView {
   }
 
   // Everything but the plot, which is slow: this much is enough to lay out the page.
-  frame(panel, dark) {
-    const swap = (color) => (dark && ON_DARK[color]) || color;
+  frame(panel, swaps) {
+    const swap = (color) => swaps[color] ?? color;
     this.panel = recolored(panel, swap);
     const key = JSON.stringify([panel.title, this.panel.legend, panel.wide, panel.height]);
     if (key === this.framed) return;

@@ -1,21 +1,16 @@
 """The report as plain text for a terminal."""
 
-from __future__ import annotations
-
 import textwrap
-from typing import TYPE_CHECKING
 
+from ..findings import Diagnosis
 from . import summary
 from .wording import LIMITS, chapter, location
-
-if TYPE_CHECKING:
-    from .report import Report
 
 _WIDTH = 80
 _NAME_WIDTH = 38
 
 
-def as_text(report: Report) -> str:
+def as_text(report: Diagnosis) -> str:
     blocks = [summary.headline(report)]
     for finding in report.findings:
         title = f"{finding.kind.upper()}: {finding.cause}, {location(finding.where)}"

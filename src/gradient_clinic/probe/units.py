@@ -3,8 +3,8 @@
 import torch
 from torch import Tensor
 
+from ..thresholds import COPIED_SHARE
 from .tensors import noise_like
-from .thresholds import COPIED_SHARE
 
 
 def fingerprints(rows: Tensor) -> Tensor:

@@ -10,16 +10,19 @@ from dataclasses import dataclass
 
 from torch import Tensor
 
+from ..thresholds import (
+    CLOSED_GATE,
+    GENTLE_STEP,
+    LOOK_AHEAD_UPDATES,
+    OPENED_GATE,
+    ORDERS,
+)
 from .depth import Weight, fan_in, is_matrix, weights_of
 from .patient import Patient
 from .recorder import Recorder
 from .tensors import log10_ratio, norm, rms
-from .thresholds import CLOSED_GATE, LOOK_AHEAD_UPDATES, ORDERS
 from .trace import Trace
 from .units import has_copies
-
-_OPEN_SCALE = 0.05  # the RMS that a gate moves by; a matrix moves by norm 1
-_GENTLE = 0.03  # the share of that step to try if it makes the gradient explode
 
 
 @dataclass(frozen=True)
@@ -62,9 +65,9 @@ def examine(patient: Patient) -> Examination:
             break
         exam = record(opened | updates)
         if _peak(exam) > ORDERS:  # the model's fault, or the fault of too long a step?
-            gentle = record(opened | {n: _GENTLE * u for n, u in updates.items()})
+            gentle = record(opened | {n: GENTLE_STEP * u for n, u in updates.items()})
             # A shorter step also dims a real explosion, but only by its own factor.
-            if not exam.finite or _peak(gentle) - math.log10(_GENTLE) <= ORDERS:
+            if not exam.finite or _peak(gentle) - math.log10(GENTLE_STEP) <= ORDERS:
                 exam = gentle
     return exam
 
@@ -114,6 +117,6 @@ def _updates(exam: Examination, closed: set[str]) -> dict[str, Tensor]:
             log10_ratio(size, leaves[name].reference * math.sqrt(fan_in(parameter)))
             > -ORDERS
         ):
-            length = 1.0 if matrix else _OPEN_SCALE * math.sqrt(parameter.numel())
+            length = 1.0 if matrix else OPENED_GATE * math.sqrt(parameter.numel())
             updates[name] = -length * (gradient / size)
     return updates

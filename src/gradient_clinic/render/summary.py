@@ -1,20 +1,14 @@
 """The sentences and table rows that the text and HTML reports share."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
+from ..findings import Diagnosis
 from .wording import count, listing, number, place
-
-if TYPE_CHECKING:
-    from .report import Report
 
 HEADER = ("Weight", "Gradient at its output", "Weight gradient")
 CAPTION = "Sizes are relative to the gradient at the model's output."
 _MOST_ROWS = 8
 
 
-def headline(report: Report) -> str:
+def headline(report: Diagnosis) -> str:
     if report.verdict != "healthy":
         return f"Verdict: {report.verdict}"
     warnings = (
@@ -23,7 +17,7 @@ def headline(report: Report) -> str:
     return f"Verdict: healthy{warnings}"
 
 
-def rows(report: Report) -> list[tuple[str, str, str]]:
+def rows(report: Diagnosis) -> list[tuple[str, str, str]]:
     """Return all layers if they are few, or an even sample with both extremes."""
     layers = report.layers
     shown = set(range(len(layers)))
@@ -44,14 +38,14 @@ def rows(report: Report) -> list[tuple[str, str, str]]:
     ]
 
 
-def caption(report: Report) -> str:
+def caption(report: Diagnosis) -> str:
     shown, total = len(rows(report)), len(report.layers)
     return CAPTION + (
         f" Showing {shown} of {total:,} weights." if shown < total else ""
     )
 
 
-def remarks(report: Report) -> list[str]:
+def remarks(report: Diagnosis) -> list[str]:
     lines = [
         f"In {place(r.where)} the gradient reaches {r.reach} of {r.steps} steps back."
         for r in report.recurrences

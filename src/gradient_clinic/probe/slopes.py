@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from . import thresholds
+from .. import thresholds
 from .graph import (
     BATCH_NORMS,
     NORMS,

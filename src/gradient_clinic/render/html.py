@@ -1,21 +1,16 @@
 """The report as HTML for Jupyter. It inherits the page's text colour and background."""
 
-from __future__ import annotations
-
 from html import escape
-from typing import TYPE_CHECKING
 
+from ..findings import Diagnosis, Finding
 from . import plot, summary
 from .wording import LIMITS, chapter, location
-
-if TYPE_CHECKING:
-    from .report import Finding, Report
 
 _MOST_TIME_PLOTS = 3
 _CELL = "padding:.15em .6em;border-bottom:1px solid #8884;text-align:"
 
 
-def as_html(report: Report) -> str:
+def as_html(report: Diagnosis) -> str:
     colour = plot.GOOD if report.verdict == "healthy" else plot.BAD
     parts = [
         f'<p style="font-size:1.15em;margin:0 0 .5em"><b>{summary.headline(report)}</b></p>'
@@ -58,7 +53,7 @@ def _code(text: str) -> str:
     return f"<code>{escape(text)}</code>"
 
 
-def _table(report: Report) -> str:
+def _table(report: Diagnosis) -> str:
     def row(tag: str, cells: tuple[str, str, str]) -> str:
         sides = ("left;width:46%", *["right;overflow-wrap:normal"] * 2)
         return "<tr>{}</tr>".format(

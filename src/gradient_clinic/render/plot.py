@@ -1,18 +1,13 @@
 """The report's plots, as inline SVG that needs no library and no script."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from html import escape
-from typing import TYPE_CHECKING
 
-from .thresholds import ORDERS
+from ..findings import Layer, Recurrence
+from ..thresholds import ORDERS
 from .wording import count, number, place
-
-if TYPE_CHECKING:
-    from .report import Layer, Recurrence
 
 # Mid-tones, which stand out from a white and from a near-black page.
 GOOD, BAD, _DELTA, _WEIGHT = "#009e73", "#d55e00", "#2b8cd6", "#b06fc9"

@@ -18,10 +18,10 @@ from torch import Tensor, nn
 from torch.autograd.graph import GradientEdge
 from torch.nn.utils.rnn import PackedSequence, pad_packed_sequence
 
+from ..thresholds import LOOP_STEPS, ORDERS
 from .graph import ACCUMULATORS, SPLITS, VIEWS, Op, uses, walk
 from .scans import scans
 from .tensors import log10_ratio, noise_like, norm
-from .thresholds import LOOP_STEPS, ORDERS
 from .trace import Unrolled
 
 Sequence = Tensor | PackedSequence

@@ -11,8 +11,8 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from ..thresholds import SCAN_STEPS
 from .graph import SPLITS, Op, uses
-from .thresholds import SCAN_STEPS
 
 
 def scans(nodes: Mapping[Op, Any]) -> Iterator[list[Op]]:

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 
 from torch import Tensor
 
+from ..thresholds import NEARBY_OPS
+
 #: Places that are not modules. The model itself is "", as in ``named_modules``.
 LOSS = "(loss)"
 INPUTS = "(inputs)"
@@ -100,5 +102,7 @@ def strongest_path(op: Op) -> Iterator[Op]:
 
 def feeding_layer(op: Op) -> Op:
     """Return the nearest op before an activation that weighs or normalizes."""
-    nearby = zip(range(12), walk([op], lambda other: other.inputs), strict=False)
+    nearby = zip(
+        range(NEARBY_OPS), walk([op], lambda other: other.inputs), strict=False
+    )
     return next((other for _, other in nearby if other.name in LAYERS), op)

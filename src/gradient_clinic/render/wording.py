@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterable
 
-from .graph import INPUTS, LOSS
+from ..probe.graph import INPUTS, LOSS
 
 CHAPTERS = {
     "backpropagation": ("Backpropagation", "chapters/backpropagation"),

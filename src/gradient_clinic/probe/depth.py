@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 from torch import Tensor
 
+from ..thresholds import ORDERS
 from .graph import PRODUCTS, SOFTMAXES, Op, uses
 from .patient import Patient
 from .tensors import log10_ratio
-from .thresholds import ORDERS
 from .trace import Trace
 
 

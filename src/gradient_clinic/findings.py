@@ -1,0 +1,82 @@
+"""What the clinic found, as plain data."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Verdict = Literal[
+    "nonfinite", "symmetric", "disconnected", "exploding", "vanishing", "healthy"
+]
+Kind = Literal[
+    "nonfinite", "symmetric", "disconnected", "exploding", "vanishing", "warning"
+]
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One thing that is wrong.
+
+    Attributes:
+        kind: The verdict that it leads to, or ``"warning"`` if it leads to none.
+        cause: A few words, such as ``"dead units"`` or ``"cut graph"``.
+        where: The module's name in ``named_modules()``, so ``""`` for the model
+            itself; or ``"(loss)"`` or ``"(inputs)"``.
+        evidence: What was measured.
+        advice: What to change.
+        chapter: The page of the book that explains it, such as ``"initialization"``.
+    """
+
+    kind: Kind
+    cause: str
+    where: str
+    evidence: str
+    advice: str
+    chapter: str
+
+
+@dataclass(frozen=True)
+class Layer:
+    """The gradient at one weight, relative to the gradient at the model's output.
+
+    Attributes:
+        name: The weight's name in ``named_parameters()``.
+        log10_delta: log10 of the relative norm of the gradient at the layer's output,
+            or ``None`` if it is exactly zero.
+        log10_weight_grad: The same for the weight's own gradient, divided by the square
+            root of the fan-in, so that the two are alike for inputs of unit size.
+    """
+
+    name: str
+    log10_delta: float | None
+    log10_weight_grad: float | None
+
+
+@dataclass(frozen=True)
+class Recurrence:
+    """The gradient through time in one recurrent module or loop.
+
+    Attributes:
+        where: The module's name.
+        steps: The number of time steps up to the last one that the loss reads.
+        reach: How many steps, counting back from the last and including it, get at
+            least 1e-4 of its gradient.
+        log10_gradient: Entry ``k`` is log10 of the loss's gradient ``k`` steps before
+            the last, relative to the last, or ``None`` if it is exactly zero.
+    """
+
+    where: str
+    steps: int
+    reach: int
+    log10_gradient: tuple[float | None, ...]
+
+
+@dataclass(frozen=True, repr=False)
+class Diagnosis:
+    """The fields of a ``Report``, which documents them."""
+
+    verdict: Verdict
+    findings: tuple[Finding, ...]
+    layers: tuple[Layer, ...]
+    recurrences: tuple[Recurrence, ...]
+    frozen: tuple[str, ...]
+    unused: tuple[str, ...]
+    notes: tuple[str, ...]

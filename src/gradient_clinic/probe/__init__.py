@@ -1,0 +1,1 @@
+"""Run the model, and record what happens in it. Nothing here judges."""

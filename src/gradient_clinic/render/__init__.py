@@ -1,0 +1,1 @@
+"""Turn a diagnosis into words, HTML and SVG."""

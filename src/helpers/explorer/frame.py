@@ -1,0 +1,68 @@
+"""Show a frame, or a frame for each position of some controls, wherever we are running."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from IPython.display import HTML, display
+
+from helpers.explorer.controls import Control
+from helpers.explorer.declaration import Explorer
+from helpers.figures import Panel
+from helpers.figures.marks import Spec
+from helpers.runtime import building
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """What one position of the controls shows: panels, a caption, and perhaps code."""
+
+    panels: Sequence[Panel]
+    caption: str
+    code: str = ""
+
+    @property
+    def spec(self) -> Spec:
+        """The frame as plain data for the browser."""
+        panels = [panel.spec for panel in self.panels]
+        return {"panels": panels, "caption": self.caption, "code": self.code}
+
+
+def _displayable(explorer: Explorer) -> Any:
+    # On demand, since each back end is slow to import and useless to the other.
+    if building():
+        from helpers.explorer.static import to_html
+
+        return HTML(to_html(explorer))
+    from helpers.explorer.live import to_widget
+
+    return to_widget(explorer)
+
+
+def explore(
+    view: Callable[..., Frame],
+    *controls: Control,
+    description: str,
+    presets: Mapping[str, Mapping[str, Any]] | None = None,
+    pin: bool = False,
+    address: bool = False,
+) -> None:
+    """Show the frame that `view` returns for the current values of `controls`.
+
+    Args:
+        view: takes one keyword argument per control, and returns a `Frame`.
+        controls: sliders and choices. The built book allows 6,000 combinations.
+        description: the figure in words, for readers who cannot see it.
+        presets: buttons, each a label and the values that it sets.
+        pin: add a button that keeps the present curves in grey, for comparison.
+        address: in the built book, keep the position in the page's address.
+    """
+
+    def spec_at(**values: Any) -> Spec:
+        frame = view(**values)
+        if not isinstance(frame, Frame):
+            raise TypeError(f"a view must return a Frame, got {type(frame).__name__}")
+        return frame.spec
+
+    explorer = Explorer(spec_at, controls, description, presets or {}, pin, address)
+    display(_displayable(explorer))
