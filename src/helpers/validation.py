@@ -65,6 +65,18 @@ def finite_array(name: str, value: ArrayLike) -> NDArray[np.float64]:
     return array
 
 
+def square_matrix(name: str, value: ArrayLike) -> NDArray[np.float64]:
+    """One number stands for a matrix of one row."""
+    matrix = np.atleast_2d(finite_array(name, value))
+    if matrix.ndim != 2 or not matrix.shape[0] == matrix.shape[1] > 0:
+        raise ValueError(f"{name} must be a square matrix, got shape {np.shape(value)}")
+    return matrix
+
+
+def seeded(seed: object) -> np.random.Generator:
+    return np.random.default_rng(whole_number("seed", seed, least=0))
+
+
 def _letters(text: str) -> str:
     return re.sub(r"[\s_-]", "", text).casefold()
 

@@ -1,13 +1,165 @@
+import math
+
+import numpy as np
 import pytest
+import torch
 
 from helpers.exercises import check, checking
 from helpers.exercises.checking import NOT_TRIED, all_exercises, feedback
-from helpers.exercises.model import number
+from helpers.exercises.model import Number
+from helpers.playground import Setting
+from helpers.recurrent.latch import unroll
+from helpers.recurrent.search.problems import PROBLEMS
+
+
+def _centred(z):
+    return z - z.mean(1, keepdims=True)
+
+
+def _setting(block, bias):
+    def open_gate(gru, steps):
+        gru.bias_hh_l0.data.view(3, -1)[block] = bias
+
+    return open_gate
+
+
+def _adding_to(block, *names):
+    def add(lstm, bias):
+        for name in names:
+            getattr(lstm, name).data.view(4, -1)[block] += bias
+        return lstm
+
+    return add
+
+
+def _filling(name, *arguments):
+    def repair(model):
+        for parameter in model.parameters():
+            if parameter.ndim == 2:
+                getattr(torch.nn.init, name)(parameter, *arguments)
+
+    return repair
+
+
+WRONG = {
+    "tanh_from_sigmoid": [(2, 1, -1), (4, 1, -2), (2, 2, 0), 2],
+    "elu_slope": [
+        lambda z, alpha: np.where(z > 0, 1, np.exp(z)),
+        lambda z, alpha: np.where(z > 0, 1, alpha * np.expm1(z)),
+        lambda z, alpha: np.where(z > 0, 1, alpha * np.exp(z) * (z > -2)),
+        lambda z, alpha: alpha * np.exp(z),
+    ],
+    "dead_share": [
+        lambda z: (z <= 0).mean(),
+        lambda z: (z <= 0).all(axis=1).mean(),
+        lambda z: (z <= 0).any(axis=0).mean(),
+        lambda z: (z < 0).all(axis=0).mean(),
+        lambda z: (z.mean(axis=0) <= 0).mean(),
+        lambda z: 0.25,
+    ],
+    "layer_norm_by_hand": [
+        lambda z: (z - z.mean(0)) / np.sqrt(z.var(0) + 1e-5),
+        lambda z: _centred(z) / z.std(1, keepdims=True),
+        lambda z: _centred(z) / (z.var(1, keepdims=True) + 1e-5),
+    ],
+    "fold_one_unit": [
+        lambda w, b, mean, var, gamma, beta: (w * gamma / var, b),
+        lambda w, b, mean, var, gamma, beta: (
+            w * gamma / var**0.5,
+            b - mean + beta,
+        ),
+        lambda w, b, mean, var, gamma, beta: w * gamma / var**0.5,
+    ],
+    "weakest_latch": [1.3, 2.0, 0.9, math.nan],
+    "first_input_sensitivity": [
+        lambda w, inputs: w ** (len(inputs) - 1),
+        lambda w, inputs: (w / np.cosh(unroll(w, inputs)[1:]) ** 2).prod(),
+        lambda w, inputs: math.nan,
+    ],
+    "latch_curriculum": [[100], [60, 100], [3], []],
+    "annealing_acceptance": [
+        lambda rise, temperature: math.exp(-rise / temperature),
+        lambda rise, temperature: min(1, math.exp(-rise * temperature)),
+        lambda rise, temperature: float(rise < 0),
+        lambda rise, temperature: math.nan,
+    ],
+    "parity_by_hand": [
+        [4, 1, 0, 0, 0, 0, 0],
+        PROBLEMS["parity"].hint,
+        [1, 2],
+        [math.nan] * 7,
+    ],
+    "safe_root": [
+        lambda x: x.sqrt().where(x > 0, 0.0),
+        lambda x: (x.relu() + 1e-8).sqrt(),
+        lambda x: x.detach().relu().sqrt(),
+        lambda x: x.abs().sqrt(),
+    ],
+    "open_update_gate": [
+        lambda gru, steps: None,
+        _setting(0, math.log(100)),
+        _setting(1, -math.log(100)),
+        _setting(1, 1.0),
+        _setting(1, 100.0),
+    ],
+    "edge_with_large_biases": [1, 1.76, 25 / 9, 8],
+    "chi_of_sine": [
+        lambda s, q: s * math.exp(-q / 2),
+        lambda s, q: s * (1 - math.exp(-2 * q)) / 2,
+        lambda s, q: (1 + math.exp(-2 * q)) / 2,
+    ],
+    "open_forget_gate": [
+        _adding_to(0, "bias_ih_l0"),
+        _adding_to(1, "bias_ih_l0", "bias_hh_l0"),
+        _adding_to(1),
+    ],
+    "clip_by_norm": [
+        lambda g, limit: np.clip(g, -limit, limit),
+        lambda g, limit: g * limit / np.linalg.norm(g),
+        lambda g, limit: g / np.linalg.norm(g) * min(limit, np.linalg.norm(g)),
+    ],
+    "two_step_jacobian": [
+        lambda W, a: W / np.cosh(a) ** 2,
+        lambda W, a: np.linalg.matrix_power(W / np.cosh(a) ** 2, 2),
+        lambda W, a: (W / np.cosh(a) ** 2) @ (W / np.cosh(W @ np.tanh(a)) ** 2),
+        lambda W, a: W @ W,
+    ],
+    "three_coupled_bits": [
+        2 * np.eye(3),
+        np.ones((3, 3)) + 2 * np.eye(3),
+        [[5, 1], [1, 5]],
+    ],
+    "he_std": [
+        lambda fan_in, leak: 2 / ((1 + leak**2) * fan_in),
+        lambda fan_in, leak: math.sqrt(2 / fan_in),
+        lambda fan_in, leak: math.sqrt(2 / ((1 + leak) * fan_in)),
+    ],
+    "repair_default": [
+        lambda model: None,
+        _filling("xavier_normal_"),
+        _filling("constant_", 1 / 256),
+        _filling("normal_"),
+    ],
+    "level_sigmoid": [
+        Setting("sigmoid", "he", 2),
+        Setting("sigmoid", "normal", 3),
+        Setting("sigmoid", norm="batch"),
+    ],
+    "blocked_highway": [
+        Setting("sigmoid"),
+        Setting("sigmoid", norm="pre_ln", skip="unscaled"),
+        Setting("relu", norm="post_ln", skip="unscaled"),
+    ],
+}
 
 
 @pytest.mark.parametrize("name", all_exercises())
 def test_each_exercise_explains_its_plausible_wrong_answers(name):
-    wrong = all_exercises()[name].wrong
+    judge = all_exercises()[name]
+    if isinstance(judge, Number):
+        wrong = [*judge.mistakes, judge.right + 3 * judge.within]
+    else:
+        wrong = WRONG[name]
     assert wrong
     for answer in wrong:
         message = feedback(name, answer)
@@ -23,7 +175,7 @@ def test_no_answer_and_nonsense_are_never_correct(name):
 
 
 def test_a_number_is_judged_with_a_hint():
-    judge = number(40, within=1, mistakes={20: "That is the variance."}).judge
+    judge = Number(40, within=1, mistakes={20: "That is the variance."})
     assert judge(40.5) is None
     assert judge(20.2) == "That is the variance."
     assert "too large" in judge(50)

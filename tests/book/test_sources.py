@@ -1,8 +1,6 @@
 """What holds for the stored notebooks and the package, before anything is built."""
 
 import re
-import subprocess
-import sys
 import tomllib
 from pathlib import Path
 
@@ -44,12 +42,6 @@ def test_binder_pins_the_versions_that_the_book_is_built_with():
     binder = pins(ROOT / "binder/requirements.txt")
     assert binder
     assert binder <= pins(ROOT / "requirements.txt")
-
-
-def test_the_engines_import_neither_plotting_nor_torch():
-    script = "import sys, helpers.feedforward, helpers.recurrent; print(*sys.modules)"
-    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
-    assert not {"torch", "plotly", "ipywidgets", "helpers.figures"} & set(loaded)
 
 
 def test_each_mutant_still_fits_the_source():

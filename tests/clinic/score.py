@@ -1,4 +1,4 @@
-"""Print the clinic's rates on each named set of cases: `python score.py first second`."""
+"""Print the clinic's rates on each kind of model: `python score.py dense recurrent`."""
 
 import sys
 import warnings

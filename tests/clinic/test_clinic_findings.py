@@ -2,7 +2,12 @@
 
 import pytest
 import torch
-from clinic_cases import first_faulty, first_healthy
+from clinic_cases import (
+    convolutional_faulty,
+    dense_faulty,
+    dense_healthy,
+    recurrent_faulty,
+)
 from clinic_cases.parts import (
     ROWS,
     WIDTH,
@@ -48,68 +53,81 @@ def test_each_case_gets_its_verdict_and_place_at_any_scale_of_the_loss(case):
         assert finding.chapter in CHAPTERS
     for factor in (1e-9, -1e9):
         scaled = diagnose(model, inputs, lambda y, factor=factor: factor * loss(y))
-        assert scaled.verdict == case.verdict
+        if scaled.verdict != case.verdict:  # right only if float32 really overflows
+            assert scaled.verdict == "nonfinite"
+            (factor * loss(model(inputs))).backward()
+            assert not all(p.grad.isfinite().all() for p in model.parameters())
 
 
 @pytest.mark.parametrize(
     ("build", "cause", "evidence", "advice"),
     [
-        (first_faulty.sigmoid_convnet, "small slopes", "per layer", "Adam"),
+        (convolutional_faulty.sigmoid_convnet, "small slopes", "per layer", "Adam"),
         (
-            first_faulty.vgg_with_small_normal_weights,
+            convolutional_faulty.vgg_with_small_normal_weights,
             "small weights",
             "per layer",
             "kaiming",
         ),
-        (first_faulty.dead_channels_after_batch_norm, "dead units", "100%", "bias"),
         (
-            first_faulty.sixteen_bit_audio_into_tanh,
+            convolutional_faulty.dead_channels_after_batch_norm,
+            "dead units",
+            "100%",
+            "bias",
+        ),
+        (
+            convolutional_faulty.sixteen_bit_audio_into_tanh,
             "unscaled inputs",
             "1e4",
             "Standardize",
         ),
         (
-            first_faulty.long_time_major_lstm,
+            recurrent_faulty.long_time_major_lstm,
             "through time",
             "of 90 steps",
             "forget gate",
         ),
-        (first_faulty.chaotic_tanh_rnn, "through time", "per step", "clip"),
-        (first_faulty.chaotic_tanh_stack, "large weights", "per layer", "fan-in"),
+        (recurrent_faulty.chaotic_tanh_rnn, "through time", "per step", "clip"),
+        (dense_faulty.chaotic_tanh_stack, "large weights", "per layer", "fan-in"),
         (
-            first_faulty.plain_batch_norm_convnet,
+            convolutional_faulty.plain_batch_norm_convnet,
             "stacked batch norm",
             "per layer",
             "skip",
         ),
         (
-            first_faulty.unnormalized_residual_tower,
+            dense_faulty.unnormalized_residual_tower,
             "unscaled branches",
             "per layer",
             "zero",
         ),
         (
-            first_faulty.layer_widened_by_duplication,
+            dense_faulty.layer_widened_by_duplication,
             "identical units",
             "just 8",
             "random",
         ),
         (
-            first_faulty.heads_in_a_plain_dict,
+            dense_faulty.heads_in_a_plain_dict,
             "unregistered layers",
             "4 trainable",
             "ModuleDict",
         ),
-        (first_faulty.detour_through_numpy, "cut graph", "features", ".numpy()"),
-        (first_faulty.sign_hashing, "flat operation", "sign", "straight through"),
         (
-            first_faulty.logarithm_of_a_relu,
+            convolutional_faulty.detour_through_numpy,
+            "cut graph",
+            "features",
+            ".numpy()",
+        ),
+        (dense_faulty.sign_hashing, "flat operation", "sign", "straight through"),
+        (
+            dense_faulty.logarithm_of_a_relu,
             "in the forward pass",
             "log returns",
             "logarithm",
         ),
         (
-            first_faulty.square_root_guarded_by_where,
+            dense_faulty.square_root_guarded_by_where,
             "in the backward pass",
             "Sqrt",
             "where",
@@ -197,7 +215,7 @@ def test_a_detached_output_that_the_loss_ignores_is_unused_and_not_cut():
 
 
 def test_zeros_that_the_first_updates_end_are_mentioned():
-    report = diagnose(*first_healthy.rezero_tower())
+    report = diagnose(*dense_healthy.rezero_tower())
     assert "alpha" in report.notes[0]
     assert all(layer.log10_delta is not None for layer in report.layers)
 

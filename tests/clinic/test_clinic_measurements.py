@@ -4,7 +4,10 @@ import math
 
 import pytest
 import torch
-from clinic_cases import first_healthy, second_healthy
+from clinic_cases import (
+    dense_healthy,
+    recurrent_healthy,
+)
 from clinic_cases.parts import (
     WIDTH,
     Net,
@@ -132,11 +135,11 @@ def test_a_running_total_and_a_conditioned_stack_are_not_recurrences():
 
 
 def test_experts_that_add_into_one_result_are_not_a_recurrence():
-    assert diagnose(*first_healthy.mixture_with_idle_experts()).recurrences == ()
+    assert diagnose(*dense_healthy.mixture_with_idle_experts()).recurrences == ()
 
 
 def test_a_decoder_is_measured_along_its_state_and_not_its_attention():
-    report = diagnose(*second_healthy.translator_with_additive_attention())
+    report = diagnose(*recurrent_healthy.translator_with_additive_attention())
     assert [r.where for r in report.recurrences] == ["encoder", "decoder"]
     assert report.recurrences[1].reach > 12
 

@@ -1,7 +1,8 @@
 """Gains at depth 50, width 256 and batch 128, against a separate implementation.
 
-The reference gains come from torch autograd in float64, with its own draws, and the
-theory from a separate quadrature. None marks a network that the theory does not cover.
+The reference gains come from torch autograd in float64, with its own draws, and
+tools/reference_gains.py measures them again. The predicted ones come from a separate
+quadrature. None marks a network that the theory does not cover.
 """
 
 import pytest

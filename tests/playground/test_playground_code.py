@@ -54,9 +54,6 @@ def test_the_script_prints_the_gain_that_the_figure_shows(setting, capsys):
     # The script draws its own weights, so the two means differ by sampling error.
     error = np.std(gains, ddof=1) * (1 / len(gains) + 1 / SEEDS) ** 0.5
     assert said == pytest.approx(np.mean(gains), abs=4 * error + 0.005)
-    assert said == pytest.approx(
-        measure(setting.network, BATCH, SEEDS).typical_gain, rel=0.003, abs=0.006
-    )
     curve = panels(*outcomes)[0].spec["data"][1]["y"]
     assert curve[0] == pytest.approx(
         setting.depth * np.log10(outcomes[0].gain), abs=0.006
@@ -97,6 +94,7 @@ def test_a_shared_sweep_equals_a_measurement_of_its_own(setting):
     alone = measure(setting.network, BATCH, seeds=3, seed=2)
     shared = try_out(setting, seed=2)[0]
     np.testing.assert_allclose(shared.signal[:, 1:], alone.log10_activation, atol=1e-4)
+    assert shared.typical_gain == pytest.approx(alone.typical_gain, rel=1e-4)
 
 
 def test_the_prediction_has_the_closed_form_gains():

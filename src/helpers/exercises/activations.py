@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from helpers.exercises.model import Exercise, number
+from helpers.exercises.model import Number
 
 
 def _check_elu_slope(answer: Any) -> str | None:
@@ -78,7 +78,7 @@ def _check_tanh_from_sigmoid(answer: Any) -> str | None:
 
 
 EXERCISES = {
-    "sigmoid_best_case": number(
+    "sigmoid_best_case": Number(
         6 / math.log10(4),
         within=0.5,
         mistakes={
@@ -86,30 +86,10 @@ EXERCISES = {
             6 / math.log10(2): "1/2 is the sigmoid's value at 0. What is its slope?",
         },
     ),
-    "tanh_from_sigmoid": Exercise(
-        _check_tanh_from_sigmoid, wrong=[(2, 1, -1), (4, 1, -2), (2, 2, 0), 2]
-    ),
-    "elu_slope": Exercise(
-        _check_elu_slope,
-        wrong=[
-            lambda z, alpha: np.where(z > 0, 1, np.exp(z)),
-            lambda z, alpha: np.where(z > 0, 1, alpha * np.expm1(z)),
-            lambda z, alpha: np.where(z > 0, 1, alpha * np.exp(z) * (z > -2)),
-            lambda z, alpha: alpha * np.exp(z),
-        ],
-    ),
-    "dead_share": Exercise(
-        _check_dead_share,
-        wrong=[
-            lambda z: (z <= 0).mean(),
-            lambda z: (z <= 0).all(axis=1).mean(),
-            lambda z: (z <= 0).any(axis=0).mean(),
-            lambda z: (z < 0).all(axis=0).mean(),
-            lambda z: (z.mean(axis=0) <= 0).mean(),
-            lambda z: 0.25,
-        ],
-    ),
-    "largest_leak": number(
+    "tanh_from_sigmoid": _check_tanh_from_sigmoid,
+    "elu_slope": _check_elu_slope,
+    "dead_share": _check_dead_share,
+    "largest_leak": Number(
         math.sqrt(10 ** (2 / 100) - 1),
         within=0.01,
         mistakes={

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from helpers.exercises.model import Exercise, number
+from helpers.exercises.model import Number
 
 _RELU_GAIN = math.sqrt(math.pi / (math.pi - 1))
 
@@ -41,19 +41,15 @@ def _check_fold(answer: Any) -> str | None:
     return None
 
 
-def _centred(z: Any) -> Any:
-    return z - z.mean(1, keepdims=True)
-
-
 EXERCISES = {
-    "depth_of_a_thousand": number(
+    "depth_of_a_thousand": Number(
         math.log(1000) / math.log(_RELU_GAIN),
         within=1,
         mistakes={
             math.log(1000) / math.log(_RELU_GAIN**2): "π/(π − 1) is the gain squared."
         },
     ),
-    "tenfold_weights": number(
+    "tenfold_weights": Number(
         0.01,
         within=1e-4,
         mistakes={
@@ -62,23 +58,6 @@ EXERCISES = {
             10: "Larger weights mean a larger √v, and the gradient is divided by it.",
         },
     ),
-    "layer_norm_by_hand": Exercise(
-        _check_layer_norm,
-        wrong=[
-            lambda z: (z - z.mean(0)) / np.sqrt(z.var(0) + 1e-5),
-            lambda z: _centred(z) / z.std(1, keepdims=True),
-            lambda z: _centred(z) / (z.var(1, keepdims=True) + 1e-5),
-        ],
-    ),
-    "fold_one_unit": Exercise(
-        _check_fold,
-        wrong=[
-            lambda w, b, mean, var, gamma, beta: (w * gamma / var, b),
-            lambda w, b, mean, var, gamma, beta: (
-                w * gamma / var**0.5,
-                b - mean + beta,
-            ),
-            lambda w, b, mean, var, gamma, beta: w * gamma / var**0.5,
-        ],
-    ),
+    "layer_norm_by_hand": _check_layer_norm,
+    "fold_one_unit": _check_fold,
 }

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from helpers.exercises.model import Exercise, number
+from helpers.exercises.model import Number
 from helpers.recurrent.latch import Latch, unroll
 from helpers.recurrent.training import train_latch
 
@@ -64,8 +64,8 @@ def _check_curriculum(answer: Any) -> str | None:
 
 
 EXERCISES = {
-    "weakest_latch": Exercise(_check_weakest_latch, wrong=[1.3, 2.0, 0.9, math.nan]),
-    "latch_horizon": number(
+    "weakest_latch": _check_weakest_latch,
+    "latch_horizon": Number(
         math.log(1e-6) / math.log(Latch(1.5).contraction),
         within=0.9,
         mistakes={
@@ -73,13 +73,6 @@ EXERCISES = {
             math.log(1e-6) / math.log(Latch(1.5).threshold): "The factor is λ, not h*.",
         },
     ),
-    "first_input_sensitivity": Exercise(
-        _check_first_input,
-        wrong=[
-            lambda w, inputs: w ** (len(inputs) - 1),
-            lambda w, inputs: (w / np.cosh(unroll(w, inputs)[1:]) ** 2).prod(),
-            lambda w, inputs: math.nan,
-        ],
-    ),
-    "latch_curriculum": Exercise(_check_curriculum, wrong=[[100], [60, 100], [3], []]),
+    "first_input_sensitivity": _check_first_input,
+    "latch_curriculum": _check_curriculum,
 }

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from helpers.exercises.model import Exercise, number
+from helpers.exercises.model import Number
 from helpers.numerics.success import PASS_MARK
 from helpers.recurrent.latch import Latch
 from helpers.recurrent.search.networks import PARAMETERS
@@ -49,16 +49,8 @@ def _check_parity_cell(answer: Any) -> str | None:
 
 
 EXERCISES = {
-    "annealing_acceptance": Exercise(
-        _check_acceptance,
-        wrong=[
-            lambda rise, temperature: math.exp(-rise / temperature),
-            lambda rise, temperature: min(1, math.exp(-rise * temperature)),
-            lambda rise, temperature: float(rise < 0),
-            lambda rise, temperature: math.nan,
-        ],
-    ),
-    "newton_extra_reach": number(
+    "annealing_acceptance": _check_acceptance,
+    "newton_extra_reach": Number(
         math.log(1e-4) / math.log(Latch(2).contraction),
         within=0.9,
         mistakes={
@@ -67,12 +59,9 @@ EXERCISES = {
             math.log(1e4) / math.log(2): "The factor per step is λ, not 1/w.",
         },
     ),
-    "guesses_for_ten_bits": number(
+    "guesses_for_ten_bits": Number(
         0.16**-10,
         within=0.05 * 0.16**-10,
     ),
-    "parity_by_hand": Exercise(
-        _check_parity_cell,
-        wrong=[[4, 1, 0, 0, 0, 0, 0], PROBLEMS["parity"].hint, [1, 2], [math.nan] * 7],
-    ),
+    "parity_by_hand": _check_parity_cell,
 }

@@ -10,7 +10,7 @@ from typing import Any
 
 from IPython.display import display
 
-from helpers.exercises.model import Exercise
+from helpers.exercises.model import Judge
 from helpers.validation import one_of
 
 NOT_TRIED = "Replace the ... with your answer, and run this cell again."
@@ -23,8 +23,8 @@ class _NotTried(BaseException):
 
 
 @functools.cache
-def all_exercises() -> dict[str, Exercise]:
-    found: dict[str, Exercise] = {}
+def all_exercises() -> dict[str, Judge]:
+    found: dict[str, Judge] = {}
     for page in pkgutil.iter_modules([str(Path(__file__).parent)]):
         module = importlib.import_module(f"helpers.exercises.{page.name}")
         exercises = getattr(module, "EXERCISES", {})
@@ -48,7 +48,7 @@ def feedback(name: str, answer: Any) -> str | None:
     def watched(*args: Any, **kwargs: Any) -> Any:
         return _require_filled_in(answer(*args, **kwargs))
 
-    judge = all_exercises()[name].judge
+    judge = all_exercises()[name]
     try:
         if inspect.isfunction(answer):
             return judge(functools.wraps(answer)(watched))

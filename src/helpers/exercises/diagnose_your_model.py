@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from helpers.exercises.model import Exercise, number
+from helpers.exercises.model import Number
 
 if TYPE_CHECKING:
     from torch import Tensor, nn
@@ -64,15 +64,8 @@ def _judge_open_gate(answer: Callable[["nn.GRU", int], Any]) -> str | None:
     )
 
 
-def _setting(block: int, bias: float) -> Callable[["nn.GRU", int], None]:
-    def open_gate(gru: Any, steps: int) -> None:
-        gru.bias_hh_l0.data[block * _HIDDEN : (block + 1) * _HIDDEN] = bias
-
-    return open_gate
-
-
 EXERCISES = {
-    "depth_of_alarm": number(
+    "depth_of_alarm": Number(
         4 / math.log10(math.sqrt(6)),
         within=0.8,
         mistakes={
@@ -81,23 +74,6 @@ EXERCISES = {
             4 / math.log10(math.sqrt(2)): "That is Xavier's s = 1. The default is 1/3.",
         },
     ),
-    "safe_root": Exercise(
-        _judge_safe_root,
-        wrong=[
-            lambda x: x.sqrt().where(x > 0, 0.0),
-            lambda x: (x.relu() + 1e-8).sqrt(),
-            lambda x: x.detach().relu().sqrt(),
-            lambda x: x.abs().sqrt(),
-        ],
-    ),
-    "open_update_gate": Exercise(
-        _judge_open_gate,
-        wrong=[
-            lambda gru, steps: None,
-            _setting(0, math.log(_STEPS)),
-            _setting(1, -math.log(_STEPS)),
-            _setting(1, 1.0),
-            _setting(1, 100.0),
-        ],
-    ),
+    "safe_root": _judge_safe_root,
+    "open_update_gate": _judge_open_gate,
 }

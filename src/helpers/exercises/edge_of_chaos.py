@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from helpers.exercises.model import Exercise, number
+from helpers.exercises.model import Number
 from helpers.feedforward.meanfield import chi
 
 
@@ -33,7 +33,7 @@ def _check_sine_chi(answer: Any) -> str | None:
 
 
 EXERCISES = {
-    "relu_fixed_point": number(
+    "relu_fixed_point": Number(
         0.3 / (1 - 1.5 / 2),
         within=0.01,
         mistakes={
@@ -41,16 +41,9 @@ EXERCISES = {
             0.3 / (1 - 1.5): "ReLU passes only half of the mean square.",
         },
     ),
-    "edge_with_large_biases": Exercise(_check_edge, wrong=[1, 1.76, 25 / 9, 8]),
-    "chi_of_sine": Exercise(
-        _check_sine_chi,
-        wrong=[
-            lambda s, q: s * math.exp(-q / 2),
-            lambda s, q: s * (1 - math.exp(-2 * q)) / 2,
-            lambda s, q: (1 + math.exp(-2 * q)) / 2,
-        ],
-    ),
-    "ordered_depth_scale": number(
+    "edge_with_large_biases": _check_edge,
+    "chi_of_sine": _check_sine_chi,
+    "ordered_depth_scale": Number(
         -1 / math.log(0.9**2),
         within=0.1,
         mistakes={-1 / math.log(0.9): "The slope of the map is χ, the gain squared."},

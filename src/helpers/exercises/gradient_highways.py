@@ -1,12 +1,11 @@
 """Exercises of the notebook on gradient highways."""
 
 import math
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from helpers.exercises.model import Exercise, number
+from helpers.exercises.model import Number
 
 _GATES = ("write gate", "forget gate", "candidate", "read gate")
 
@@ -36,15 +35,6 @@ def _check_forget_gate(answer: Any) -> str | None:
     return None
 
 
-def _adding_to(block: int, *names: str) -> Callable[[Any, float], Any]:
-    def add(lstm: Any, bias: float) -> Any:
-        for name in names:
-            getattr(lstm, name).data.view(4, -1)[block] += bias
-        return lstm
-
-    return add
-
-
 def _check_clipping(answer: Any) -> str | None:
     long, short = np.array([30.0, -40.0]), np.array([3e-9, -4e-9])
     if not np.allclose(answer(long.copy(), 2.0), [1.2, -1.6]):
@@ -58,7 +48,7 @@ def _check_clipping(answer: Any) -> str | None:
 
 
 EXERCISES = {
-    "branch_scale_for_doubling": number(
+    "branch_scale_for_doubling": Number(
         math.sqrt(2 ** (1 / 100) - 1),
         within=0.002,
         mistakes={
@@ -69,7 +59,7 @@ EXERCISES = {
             2 ** (1 / 100) - 1: "That is c². Take its square root.",
         },
     ),
-    "forget_bias_for_half": number(
+    "forget_bias_for_half": Number(
         -math.log(2 ** (1 / 1000) - 1),
         within=0.1,
         mistakes={
@@ -77,20 +67,6 @@ EXERCISES = {
             math.log(999): "That keeps 1/e of the gradient, a little under half.",
         },
     ),
-    "open_forget_gate": Exercise(
-        _check_forget_gate,
-        wrong=[
-            _adding_to(0, "bias_ih_l0"),
-            _adding_to(1, "bias_ih_l0", "bias_hh_l0"),
-            _adding_to(1),
-        ],
-    ),
-    "clip_by_norm": Exercise(
-        _check_clipping,
-        wrong=[
-            lambda g, limit: np.clip(g, -limit, limit),
-            lambda g, limit: g * limit / np.linalg.norm(g),
-            lambda g, limit: g / np.linalg.norm(g) * min(limit, np.linalg.norm(g)),
-        ],
-    ),
+    "open_forget_gate": _check_forget_gate,
+    "clip_by_norm": _check_clipping,
 }

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from helpers.exercises.model import Exercise, number
+from helpers.exercises.model import Number
 from helpers.recurrent.attractors import find_attractors
 from helpers.recurrent.dynamics import Dynamics
 
@@ -49,16 +49,8 @@ def _check_three_bits(answer: Any) -> str | None:
 
 
 EXERCISES = {
-    "two_step_jacobian": Exercise(
-        _check_two_step_jacobian,
-        wrong=[
-            lambda W, a: W / np.cosh(a) ** 2,
-            lambda W, a: np.linalg.matrix_power(W / np.cosh(a) ** 2, 2),
-            lambda W, a: (W / np.cosh(a) ** 2) @ (W / np.cosh(W @ np.tanh(a)) ** 2),
-            lambda W, a: W @ W,
-        ],
-    ),
-    "gradient_peak_step": number(
+    "two_step_jacobian": _check_two_step_jacobian,
+    "gradient_peak_step": Number(
         math.log(1e6) / math.log(1.5),
         within=1,
         mistakes={
@@ -67,11 +59,8 @@ EXERCISES = {
             / math.log(2): "It is the boundary's factor that drives it off.",
         },
     ),
-    "three_coupled_bits": Exercise(
-        _check_three_bits,
-        wrong=[2 * np.eye(3), np.ones((3, 3)) + 2 * np.eye(3), [[5, 1], [1, 5]]],
-    ),
-    "chaos_horizon": number(
+    "three_coupled_bits": _check_three_bits,
+    "chaos_horizon": Number(
         math.log(1e9) / 0.335,
         within=1.5,
         mistakes={

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from helpers.exercises.model import Exercise, number
+from helpers.exercises.model import Number
 
 if TYPE_CHECKING:
     import torch
@@ -55,19 +55,8 @@ def _judge_repair(answer: Callable[["torch.nn.Module"], Any]) -> str | None:
     return None
 
 
-def _filling(name: str, *arguments: float) -> Callable[["torch.nn.Module"], None]:
-    def repair(model: "torch.nn.Module") -> None:
-        import torch
-
-        for parameter in model.parameters():
-            if parameter.ndim == 2:
-                getattr(torch.nn.init, name)(parameter, *arguments)
-
-    return repair
-
-
 EXERCISES = {
-    "small_weights_gain": number(
+    "small_weights_gain": Number(
         0.01 * math.sqrt(800 / 2),
         within=0.003,
         mistakes={
@@ -78,24 +67,9 @@ EXERCISES = {
             2.0: "0.01 is the standard deviation. The variance is its square.",
         },
     ),
-    "he_std": Exercise(
-        _judge_he_std,
-        wrong=[
-            lambda fan_in, leak: 2 / ((1 + leak**2) * fan_in),
-            lambda fan_in, leak: math.sqrt(2 / fan_in),
-            lambda fan_in, leak: math.sqrt(2 / ((1 + leak) * fan_in)),
-        ],
-    ),
-    "repair_default": Exercise(
-        _judge_repair,
-        wrong=[
-            lambda model: None,
-            _filling("xavier_normal_"),
-            _filling("constant_", 1 / 256),
-            _filling("normal_"),
-        ],
-    ),
-    "wide_enough": number(
+    "he_std": _judge_he_std,
+    "repair_default": _judge_repair,
+    "wide_enough": Number(
         200 / (2 * math.log(2)),
         within=3,
         mistakes={

@@ -1,37 +1,31 @@
-"""What an exercise is."""
+"""An exercise is a judge: it returns None for a right answer, or else says what is wrong."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from typing import Any
+
+Judge = Callable[[Any], str | None]
 
 
 @dataclass(frozen=True)
-class Exercise:
-    #: Returns None for a right answer, and otherwise says what is wrong with it.
-    judge: Callable[[Any], str | None]
-    #: Plausible wrong answers. The tests see that each is rejected.
-    wrong: Sequence[Any]
+class Number:
+    """The judge of an answer that is one number. `mistakes` explains known wrong ones."""
 
+    right: float
+    within: float
+    mistakes: Mapping[float, str] = field(default_factory=dict)
 
-def number(
-    right: float, *, within: float, mistakes: Mapping[float, str] | None = None
-) -> Exercise:
-    """An exercise answered by one number. `mistakes` explains known wrong ones."""
-    explained = dict(mistakes or {})
-
-    def judge(answer: Any) -> str | None:
+    def __call__(self, answer: Any) -> str | None:
         try:
             value = float(answer)
         except (TypeError, ValueError):
             return f"The answer is one number, and this is {answer!r}."
         if not math.isfinite(value):
             return f"The answer is a finite number, and this is {value}."
-        if abs(value - right) <= within:
+        if abs(value - self.right) <= self.within:
             return None
-        for mistake, explanation in explained.items():
-            if math.isclose(value, mistake, rel_tol=0.02, abs_tol=within):
+        for mistake, explanation in self.mistakes.items():
+            if math.isclose(value, mistake, rel_tol=0.02, abs_tol=self.within):
                 return explanation
-        return f"{value:g} is too {'large' if value > right else 'small'}."
-
-    return Exercise(judge, [*explained, right + 3 * within + 1e-3 * abs(right)])
+        return f"{value:g} is too {'large' if value > self.right else 'small'}."

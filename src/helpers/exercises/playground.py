@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from helpers.exercises.model import Exercise, number
+from helpers.exercises.model import Number
 from helpers.playground import Setting, try_out
 
 _NOT_A_SETTING = "The answer is a Setting(...), with the values of the controls."
@@ -44,7 +44,7 @@ def _check_blocked_highway(answer: Any) -> str | None:
 
 
 EXERCISES = {
-    "rescue_the_default": number(
+    "rescue_the_default": Number(
         6**0.5,
         within=0.06,
         mistakes={
@@ -52,20 +52,6 @@ EXERCISES = {
             3**0.5: "That gives Xavier's variance. ReLU needs twice as much.",
         },
     ),
-    "level_sigmoid": Exercise(
-        _check_level_sigmoid,
-        wrong=[
-            Setting("sigmoid", "he", 2),
-            Setting("sigmoid", "normal", 3),
-            Setting("sigmoid", norm="batch"),
-        ],
-    ),
-    "blocked_highway": Exercise(
-        _check_blocked_highway,
-        wrong=[
-            Setting("sigmoid"),
-            Setting("sigmoid", norm="pre_ln", skip="unscaled"),
-            Setting("relu", norm="post_ln", skip="unscaled"),
-        ],
-    ),
+    "level_sigmoid": _check_level_sigmoid,
+    "blocked_highway": _check_blocked_highway,
 }

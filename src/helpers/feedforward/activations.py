@@ -3,6 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
@@ -46,10 +47,10 @@ class Activation(ABC):
         """Return f'(z). At a kink this is the slope on the left, as in PyTorch."""
         return self.log_slope(_floats(z)).values
 
-    @property
+    @cached_property
     def flat_slope(self) -> float:
         """Below this slope a unit is saturated: a tenth of the slope just right of 0."""
-        return 0.1
+        return round(abs(float(self.slope(1e-15))), 12) / 10
 
     def is_flat(self, slope: Floats) -> NDArray[np.bool_]:
         """Whether a unit with this slope is saturated."""
@@ -94,10 +95,6 @@ class Sigmoid(Activation):
     bounded = True
     through_origin = False
 
-    @property
-    def flat_slope(self) -> float:
-        return 0.025
-
     def value(self, z: Floats) -> Floats:
         with np.errstate(over="ignore"):  # 1 / inf is the right limit
             return 1 / (1 + np.exp(-z))
@@ -109,8 +106,7 @@ class Sigmoid(Activation):
         return LogArray(np.ones_like(z), -np.logaddexp(0, -z))
 
     def log_slope(self, z: Floats) -> LogArray:
-        size = np.abs(z)
-        return LogArray(np.ones_like(z), -size - 2 * np.log1p(np.exp(-size)))
+        return LogArray(np.ones_like(z), log_tanh_slope(z / 2) - math.log(4))
 
 
 class Tanh(Activation):
@@ -133,10 +129,6 @@ class Exponential(Activation):
     alpha: float
     factor: float = 1.0
 
-    @property
-    def flat_slope(self) -> float:
-        return 0.1 * self.factor
-
     def value(self, z: Floats) -> Floats:
         value = np.maximum(z, 0) + self.alpha * np.expm1(np.minimum(z, 0))
         return self.factor * value
@@ -156,10 +148,6 @@ class Exponential(Activation):
 
 class Gelu(Activation):
     """z times the standard normal distribution function Phi(z)."""
-
-    @property
-    def flat_slope(self) -> float:
-        return 0.05
 
     def value(self, z: Floats) -> Floats:
         from scipy.special import ndtr

@@ -27,7 +27,7 @@ _DISTRIBUTIONS = {
 #: The names that ``Network(init=...)`` takes.
 INITIALIZERS = tuple(_DISTRIBUTIONS)
 
-_ALIASES = {
+ALIASES = {
     "glorot": "xavier",
     "glorot_normal": "xavier",
     "xavier_normal": "xavier",
@@ -45,7 +45,7 @@ _ALIASES = {
 
 def initializer_name(name: object) -> str:
     """Return the entry of INITIALIZERS that `name` spells."""
-    return one_of("init", name, INITIALIZERS, _ALIASES)
+    return one_of("init", name, INITIALIZERS, ALIASES)
 
 
 def distribution_of(init: str) -> str:

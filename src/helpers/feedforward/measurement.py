@@ -68,21 +68,19 @@ class Experiment:
 
     def ends(self, seeds: range, copies: int) -> tuple[Scaled, Scaled]:
         """Return the inputs and the top gradient, `copies` times for each seed."""
-        return (
-            self._given_or_drawn(self.inputs, Stream.INPUTS, seeds, copies),
-            self._given_or_drawn(self.top_gradient, Stream.TOP_GRADIENT, seeds, copies),
-        )
 
-    def _given_or_drawn(
-        self, given: Floats | None, stream: Stream, seeds: range, copies: int
-    ) -> Scaled:
-        shape = (self.batch, self.net.width)
-        arrays = [
-            standard_normal(seed, stream, *shape) if given is None else given
-            for seed in seeds
-        ]
-        one = Scaled.of(np.array(arrays)[:, None], self.dtype)
-        return Scaled(one.values.repeat(copies, axis=1), one.log_scale)
+        def end(given: Floats | None, stream: Stream) -> Scaled:
+            shape = (self.batch, self.net.width)
+            arrays = [
+                standard_normal(seed, stream, *shape) if given is None else given
+                for seed in seeds
+            ]
+            one = Scaled.of(np.array(arrays)[:, None], self.dtype)
+            return Scaled(one.values.repeat(copies, axis=1), one.log_scale)
+
+        return end(self.inputs, Stream.INPUTS), end(
+            self.top_gradient, Stream.TOP_GRADIENT
+        )
 
     def run(
         self, draws: list[Draw], scales: Floats, inputs: Scaled, top_gradient: Scaled
@@ -159,9 +157,6 @@ def measure(
         warmup: Training passes over the batch that update those statistics first.
             With none, they are PyTorch's initial mean 0 and variance 1.
         precision: ``"double"``, or ``"single"``: twice as fast, about four digits.
-
-    Raises:
-        ValueError: If a setting makes no sense, or the job needs more than 2 GB.
     """
     plan = plan_experiment(
         net, batch, inputs, top_gradient, training, warmup, precision

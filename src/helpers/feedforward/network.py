@@ -37,11 +37,11 @@ class Network:
     acts on the branch's input, and a ``"post"`` LayerNorm on the sum.
 
     Args:
-        depth: Number of blocks, up to 10,000.
-        width: Units per layer, up to 4,096.
+        depth: Number of blocks.
+        width: Units per layer.
         activation: One of ``ACTIVATIONS``.
         init: One of ``INITIALIZERS``.
-        scale: Multiplies the initializer's standard deviation; above 0, up to 1e6.
+        scale: Multiplies the initializer's standard deviation.
         batchnorm: Whether each block has a batch norm.
         bias_variance: Biases are normal with this variance, whatever the initializer.
         leak: Leaky ReLU's slope on the left.

@@ -10,7 +10,9 @@ from helpers.figures import colors
 from helpers.figures.layers import (
     ACCURACY,
     by_layer,
+    diverged,
     layer_panel,
+    named_runs,
     over_seeds,
     share_axis,
 )
@@ -100,13 +102,9 @@ def leak_panels(plain: Flow, theory: Flow, corrected: Flow) -> list[Panel]:
     shape = line(
         z, net.function(z), color=colors.ACTIVATION["leaky_relu"], name="leaky ReLU"
     )
-    gradients = [
-        *over_seeds(layers, plain.log10_delta, name="s = 2"),
-        *over_seeds(
-            layers, corrected.log10_delta, color=colors.ACCENT, name="s = 2/(1 + k²)"
-        ),
-        theory_line(layers, theory.log10_delta[0], ""),
-    ]
+    runs = {"s = 2": plain.log10_delta, "s = 2/(1 + k²)": corrected.log10_delta}
+    gradients = named_runs(runs, colors.SERIES, layers)
+    gradients.append(theory_line(layers, theory.log10_delta[0], ""))
     return [
         Panel("The function", Axis("z", -3, 3), Axis("f(z)", -3, 3), [shape]),
         layer_panel("The gradient δ", gradients, net.depth, -2, 8),
@@ -124,9 +122,8 @@ def death_panels(
         dead += over_seeds(epochs, share, color=color, name=name)
         accuracy += over_seeds(epochs, history.accuracy[rate], color=color, name=name)
         if lost.any():
-            x, y = epochs[lost.nonzero()[1]], history.accuracy[rate][lost]
             accuracy.append(
-                dots(x, y, color=colors.THEORY, symbol="x", name="diverged")
+                diverged(epochs[lost.nonzero()[1]], history.accuracy[rate][lost])
             )
     across = Axis("Epoch", 0, epochs[-1])
     return [
@@ -172,13 +169,9 @@ def valley_panels(moments: Floats, path: Floats) -> list[Panel]:
 
 def signal_panel(flows: Mapping[str, Flow]) -> Panel:
     """The size of z at each layer, for several activations."""
-    marks = []
-    for name, flow in flows.items():
-        layers = np.arange(1, flow.net.depth + 1)
-        marks += over_seeds(
-            layers,
-            flow.log10_preactivation,
-            color=colors.ACTIVATION[flow.net.activation],
-            name=name,
-        )
-    return layer_panel("The signal z", marks, len(layers), -6, 2)
+    sizes = {name: flow.log10_preactivation for name, flow in flows.items()}
+    nets = [flow.net for flow in flows.values()]
+    palette, depth = [colors.ACTIVATION[net.activation] for net in nets], nets[0].depth
+    return layer_panel(
+        "The signal z", named_runs(sizes, palette, range(1, depth + 1)), depth, -6, 2
+    )

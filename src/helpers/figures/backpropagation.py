@@ -5,8 +5,8 @@ from collections.abc import Mapping
 import numpy as np
 
 from helpers.figures import colors
-from helpers.figures.layers import ACCURACY, layer_panel, over_seeds
-from helpers.figures.marks import Mark, bars, dots, hline, line, vline
+from helpers.figures.layers import ACCURACY, diverged, layer_panel, over_seeds
+from helpers.figures.marks import Mark, bars, hline, line, vline
 from helpers.figures.panel import Axis, Panel
 from helpers.numerics import Floats
 from helpers.training.history import History
@@ -42,11 +42,10 @@ def step_panels(runs: Mapping[str, History], index: int) -> list[Panel]:
         log10_weight = np.log10(net.s / net.width) / 2
         step = rates[index] + run.log10_weight_grad[index, :, 0] - log10_weight
         steps += over_seeds(np.arange(1, net.depth + 1), step, color=color, name=name)
-        accuracy, diverged = run.final_accuracy, run.diverged[..., -1].any(axis=1)
+        accuracy, lost = run.final_accuracy, run.diverged[..., -1].any(axis=1)
         scores += over_seeds(rates, accuracy.T, color=color, name=name)
-        if diverged.any():
-            crosses = rates[diverged], accuracy.mean(axis=1)[diverged]
-            scores.append(dots(*crosses, color=colors.BAD, name="diverged", symbol="x"))
+        if lost.any():
+            scores.append(diverged(rates[lost], accuracy.mean(axis=1)[lost]))
     scores.append(vline(rates[index], color=colors.THEORY))
     return [
         layer_panel("The first step, over the weights' size", steps, net.depth, -15, 8),

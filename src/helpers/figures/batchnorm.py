@@ -9,9 +9,10 @@ from helpers.figures import colors
 from helpers.figures.layers import (
     ACCURACY,
     delta_panel,
+    named_runs,
     over_seeds,
 )
-from helpers.figures.marks import Mark, bars, dots, hline, line, theory_line, vline
+from helpers.figures.marks import bars, dots, hline, line, theory_line, vline
 from helpers.figures.panel import Axis, Panel
 from helpers.numerics import Floats
 
@@ -102,13 +103,11 @@ def drift_panels(
     means: Mapping[str, Floats], accuracy: Mapping[str, Floats], palette: Sequence[str]
 ) -> list[Panel]:
     """One unit's batch mean by step, and held-out accuracy (seeds, epochs)."""
-    drift: list[Mark] = []
-    learning: list[Mark] = []
-    for name, color in zip(means, palette, strict=True):
-        steps = np.arange(1, len(means[name]) + 1)
-        epochs = np.arange(accuracy[name].shape[1])
-        drift.insert(0, line(steps, means[name], color=color, name=name, width=1.5))
-        learning += over_seeds(epochs, accuracy[name], color=color, name=name)
+    steps = np.arange(1, max(map(len, means.values())) + 1)
+    epochs = np.arange(max(runs.shape[1] for runs in accuracy.values()))
+    pairs = [*zip(means, palette, strict=True)][::-1]
+    drift = [line(steps, means[n], color=c, name=n, width=1.5) for n, c in pairs]
+    learning = named_runs(accuracy, palette, epochs)
     return [
         Panel(
             "What one sigmoid receives",

@@ -87,19 +87,15 @@ def progress_panel(method: str, losses: Floats, steps: int, solved: float) -> Pa
     )
 
 
+def _of(method: str, x: ArrayLike, y: ArrayLike) -> Mark:
+    return line(x, y, color=_METHOD_COLORS[method], name=METHOD_NAMES[method])
+
+
 def credit_panel(credit: Credit, damping: float) -> Panel:
     """What each step's copy of the weight is told, against the lag."""
     lags = np.arange(len(credit.asked))[::-1]
     sizes = {"bptt": credit.gradient, "newton": credit.newton(damping)}
-    marks = [
-        line(
-            lags,
-            np.log10(np.median(size, axis=1)),
-            color=_METHOD_COLORS[method],
-            name=METHOD_NAMES[method],
-        )
-        for method, size in sizes.items()
-    ]
+    marks = [_of(m, lags, np.log10(np.median(s, axis=1))) for m, s in sizes.items()]
     x = Axis("Steps before the end", 0, lags[0])
     y = Axis("Median size of the term", -16, 2, powers=True)
     return Panel("Each step's say in the change of w", x, y, marks)
@@ -107,12 +103,7 @@ def credit_panel(credit: Credit, damping: float) -> Panel:
 
 def request_panel(credit: Credit) -> Panel:
     lags = np.arange(len(credit.asked))[::-1]
-    mark = line(
-        lags,
-        credit.asked,
-        color=_METHOD_COLORS["discrete"],
-        name=METHOD_NAMES["discrete"],
-    )
+    mark = _of("discrete", lags, credit.asked)
     x = Axis("Steps before the end", 0, lags[0])
     return Panel(
         "How far a request travels", x, share_axis("Requests that arrive"), [mark]

@@ -5,9 +5,8 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from helpers.figures import colors
-from helpers.figures.layers import ACCURACY
-from helpers.figures.marks import Mark, dots, hline, label, line, vline
+from helpers.figures.layers import ACCURACY, diverged
+from helpers.figures.marks import dots, hline, label, line, vline
 from helpers.figures.panel import Axis, Panel
 from helpers.figures.text import power_of_ten
 from helpers.numerics import Floats
@@ -52,10 +51,6 @@ def describe_contest(runs: Mapping[str, History], *, crosses: bool = True) -> st
     return f"{words} At their best rates: {scores}.{note}"
 
 
-def _crosses(x: ArrayLike, y: ArrayLike) -> Mark:
-    return dots(x, y, color=colors.THEORY, symbol="x", size=8, name="diverged")
-
-
 def rates_panel(
     runs: Mapping[str, History], palette: Sequence[str], *, seeds: bool = True
 ) -> Panel:
@@ -74,7 +69,7 @@ def rates_panel(
         if seeds:
             marks.append(dots(x[~lost], y[~lost], color=color, size=5, opacity=0.6))
         if lost.any():
-            crosses.append(_crosses(x[lost], y[lost]))
+            crosses.append(diverged(x[lost], y[lost]))
     ticks = {float(place): power_of_ten(place) for place in places}
     across = Axis("Learning rate η", places[0] - 0.2, places[-1] + 0.2, ticks=ticks)
     return Panel("At every learning rate", across, _STRETCHED, marks + crosses)
@@ -96,7 +91,7 @@ def seeds_panel(
             dots(x[~lost], y[~lost], color=palette[row], size=8, opacity=0.7),
         ]
         if lost.any():
-            marks.append(_crosses(x[lost], y[lost]))
+            marks.append(diverged(x[lost], y[lost]))
             note += f", {lost.sum()} diverged"
         if x.min() > 0.7 and not lost.any():
             marks.append(label(0.1, -row, note, anchor="left"))

@@ -7,7 +7,7 @@ import numpy as np
 from gradient_clinic import Report
 from gradient_clinic.thresholds import ORDERS
 from helpers.figures import colors
-from helpers.figures.layers import over_seeds
+from helpers.figures.layers import named_runs, over_seeds
 from helpers.figures.marks import Mark, band
 from helpers.figures.panel import Axis, Panel
 
@@ -29,12 +29,8 @@ def depth_panel(reports: Sequence[Report], most_layers: int) -> Panel:
     layers = np.arange(1, len(reports[0].layers) + 1)
     deltas = [[layer.log10_delta for layer in r.layers] for r in reports]
     weights = [[layer.log10_weight_grad for layer in r.layers] for r in reports]
-    marks = [
-        *over_seeds(
-            layers, np.array(weights), color=colors.WEIGHT_GRADIENT, name="its weights"
-        ),
-        *over_seeds(layers, np.array(deltas), name="the layer's output, δ"),
-    ]
+    runs = {"its weights": np.array(weights), "the layer's output, δ": np.array(deltas)}
+    marks = named_runs(runs, (colors.WEIGHT_GRADIENT, colors.GRADIENT), layers)
     return _panel(
         f"The gradient at each layer, {len(reports)} seeds",
         Axis("Layer", 1, most_layers),

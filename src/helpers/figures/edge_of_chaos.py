@@ -8,9 +8,11 @@ from helpers.feedforward.flow import Flow
 from helpers.figures import colors
 from helpers.figures.layers import (
     ACCURACY,
+    bundle,
     by_layer,
     delta_panel,
     layer_panel,
+    named_runs,
     over_seeds,
     staircase,
 )
@@ -113,13 +115,10 @@ def correlation_panel(
     measured: Mapping[float, Floats], theory: Mapping[float, Floats]
 ) -> Panel:
     """Correlations (seeds, layers) from each start, with the map's iterates on top."""
-    marks = []
-    palette = (colors.SIGNAL, colors.WEIGHT_GRADIENT)
-    for start, color in zip(measured, palette, strict=True):
-        layers = np.arange(1, len(theory[start]) + 1)
-        name = f"starting at {start:g}"
-        marks += over_seeds(layers, measured[start], color=color, name=name)
-        marks.append(theory_line(layers, theory[start]))
+    layers = np.arange(1, max(map(len, theory.values())) + 1)
+    runs = {f"starting at {start:g}": found for start, found in measured.items()}
+    marks = named_runs(runs, (colors.SIGNAL, colors.WEIGHT_GRADIENT), layers)
+    marks += [theory_line(layers, expected) for expected in theory.values()]
     across = Axis("Layer", 1, layers[-1])
     return Panel(
         "Two pairs of inputs", across, Axis("Correlation c", -0.2, 1.02), marks
@@ -151,9 +150,8 @@ def trainable_panels(
             x[~learns], y[~learns], color=colors.MUTED, symbol="x", name="50% or less"
         ),
     ]
-    curves = []
-    for bias, runs, color in zip(biases, accuracy, colors.SERIES[1:], strict=False):
-        curves += over_seeds(places, runs.T, color=color, name=f"Var(b) = {bias:g}")
+    runs = {f"Var(b) = {b:g}": a.T for b, a in zip(biases, accuracy, strict=True)}
+    curves = named_runs(runs, colors.SERIES[1:], places)
     return [
         Panel("Which networks learn", _S_AXIS, _BIAS_AXIS, plane),
         Panel("How well", _S_AXIS, ACCURACY, curves),
@@ -163,9 +161,6 @@ def trainable_panels(
 def each_input_panel(log10_sizes: Floats, theory: Flow) -> Panel:
     """The size of z (layers, inputs), with a thin line for each input."""
     layers = np.arange(1, len(log10_sizes) + 1)
-    marks = [
-        line(layers, sizes, color=colors.SIGNAL, width=1, opacity=0.5, name="one input")
-        for sizes in log10_sizes.T
-    ]
+    marks = [bundle(layers, log10_sizes, color=colors.SIGNAL, name="one input")]
     marks.append(theory_line(layers, theory.log10_preactivation[0]))
     return layer_panel("The size of z, in one network", marks, len(layers), -10, 3)

@@ -6,7 +6,13 @@ import numpy as np
 
 from helpers.feedforward.flow import Flow
 from helpers.figures import colors
-from helpers.figures.layers import around_median, by_layer, over_seeds
+from helpers.figures.layers import (
+    around_median,
+    bundle,
+    by_layer,
+    named_runs,
+    over_seeds,
+)
 from helpers.figures.marks import (
     Mark,
     bars,
@@ -40,13 +46,9 @@ def _gaps(values: Floats) -> list[float | None]:
 
 def _named_runs(curves: Mapping[str, Floats], first: int) -> list[Mark]:
     """Each named (seeds, points) array, with its first point at x = `first`."""
-    return [
-        mark
-        for name, runs in curves.items()
-        for mark in over_seeds(
-            first + np.arange(runs.shape[1]), runs, color=COLOR[name], name=name
-        )
-    ]
+    points = max(runs.shape[1] for runs in curves.values())
+    palette = [COLOR.get(name, colors.SIGNAL) for name in curves]
+    return named_runs(curves, palette, first + np.arange(points))
 
 
 def residual_panels(measured: Flow, theory: Flow, blocks: int = 50) -> list[Panel]:
@@ -133,16 +135,10 @@ def solved_panel(solved: Mapping[str, int], runs: int, chosen: str) -> Panel:
 def learning_panel(name: str, loss: Floats, learned: Sequence[bool]) -> Panel:
     """Each run's loss, coloured by how the run ended."""
     updates = np.arange(loss.shape[1])
+    good = np.asarray(learned)
     marks = [
-        line(
-            updates,
-            run,
-            color=colors.SIGNAL if good else colors.BAD,
-            width=1.25,
-            opacity=0.7,
-            name="learned" if good else "failed",
-        )
-        for run, good in zip(loss, learned, strict=True)
+        bundle(updates, loss[good].T, color=colors.SIGNAL, name="learned"),
+        bundle(updates, loss[~good].T, color=colors.BAD, name="failed"),
     ]
     return Panel(
         f"Training: {name}",
@@ -157,12 +153,8 @@ def memory_panels(gated: Floats, latched: Floats, predicted: Floats) -> list[Pan
     steps = np.arange(gated.shape[1])
     time = Axis("Step", 0, len(steps) - 1)
     paths = [
-        line(steps[::2], path[::2], color=color, name=name, width=1.25, opacity=0.7)
-        for runs, color, name in [
-            (gated[:8], colors.SIGNAL, "memory cell"),
-            (latched[:1], colors.ACCENT, "latch"),
-        ]
-        for path in runs
+        bundle(steps[::2], gated[:8, ::2].T, color=colors.SIGNAL, name="memory cell"),
+        bundle(steps[::2], latched[:1, ::2].T, color=colors.ACCENT, name="latch"),
     ]
     kept = [
         line(steps, 100 * (gated > 0).mean(0), color=colors.SIGNAL, name="memory cell"),

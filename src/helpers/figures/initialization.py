@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from helpers.figures import colors
-from helpers.figures.layers import ACCURACY, bundle, over_seeds
-from helpers.figures.marks import Mark, bars, heatmap, hline, line, region, vline
+from helpers.figures.layers import ACCURACY, bundle, named_runs
+from helpers.figures.marks import bars, heatmap, hline, line, region, vline
 from helpers.figures.panel import Axis, Panel
 from helpers.numerics import Floats
 
@@ -66,9 +66,8 @@ def accuracy_panel(
     """Held-out accuracy of named (seeds, epochs) runs, drawn up to the epoch `until`."""
     epochs = np.arange(next(iter(runs.values())).shape[1])
     shown = slice(None if until is None else until + 1)
-    marks: list[Mark] = [hline(0.1)]
-    for (name, accuracy), color in zip(runs.items(), palette, strict=True):
-        marks += over_seeds(epochs[shown], accuracy[:, shown], color=color, name=name)
+    so_far = {name: accuracy[:, shown] for name, accuracy in runs.items()}
+    marks = [hline(0.1), *named_runs(so_far, palette, epochs[shown])]
     return Panel("Digits read correctly", Axis("Epoch", 0, epochs[-1]), ACCURACY, marks)
 
 

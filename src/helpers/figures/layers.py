@@ -1,6 +1,6 @@
 """Parts that many pages' figures share. Above all: a size per layer, with theory on top."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -74,6 +74,22 @@ def over_seeds(
         band(x, values.min(axis=0), values.max(axis=0), color=color),
         line(x, values.mean(axis=0), color=color, name=name),
     ]
+
+
+def named_runs(
+    runs: Mapping[str, Floats], palette: Iterable[str], x: ArrayLike
+) -> list[Mark]:
+    """`over_seeds` for each of several named arrays, in a colour of its own."""
+    pairs = zip(runs.items(), palette, strict=False)
+    return [
+        m
+        for (name, ys), color in pairs
+        for m in over_seeds(x, ys, color=color, name=name)
+    ]
+
+
+def diverged(x: ArrayLike, y: ArrayLike) -> Mark:
+    return dots(x, y, color=colors.THEORY, symbol="x", size=8, name="diverged")
 
 
 def by_layer(

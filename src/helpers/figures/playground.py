@@ -7,6 +7,7 @@ from helpers.figures.layers import describe_gain, over_seeds
 from helpers.figures.marks import theory_line
 from helpers.figures.panel import Axis, Panel
 from helpers.figures.text import power_of_ten
+from helpers.numerics import Floats
 from helpers.playground import Outcome, Setting
 from helpers.playground.setting import ACTIVATIONS, DEPTHS, INITS
 
@@ -21,24 +22,16 @@ def panels(measured: Outcome, theory: Outcome) -> list[Panel]:
         Axis("Layer (0 is the input)", 0, DEPTHS[-1]),
         Axis("Size (RMS)", -_DECADES, _DECADES, powers=True),
     )
+
+    def panel(title: str, color: str, runs: Floats, expected: Floats) -> Panel:
+        marks = over_seeds(layers, runs, color=color, name=f"{len(runs)} seeds")
+        return Panel(title, *axes, [*marks, theory_line(layers, expected[0])])
+
     return [
-        Panel(
-            title,
-            *axes,
-            [
-                *over_seeds(layers, runs, color=color, name=f"{len(runs)} seeds"),
-                theory_line(layers, expected[0]),
-            ],
-        )
-        for title, color, runs, expected in [
-            (
-                "Gradient, going left",
-                colors.GRADIENT,
-                measured.gradient,
-                theory.gradient,
-            ),
-            ("Signal, going right", colors.SIGNAL, measured.signal, theory.signal),
-        ]
+        panel(
+            "Gradient, going left", colors.GRADIENT, measured.gradient, theory.gradient
+        ),
+        panel("Signal, going right", colors.SIGNAL, measured.signal, theory.signal),
     ]
 
 

@@ -15,12 +15,10 @@ _METHOD_COLORS = (colors.GRADIENT, colors.ACCENT, colors.SIGNAL)
 
 
 def _since_the_bit(title: str, y: Axis, curves: Mapping[str, Floats]) -> Panel:
+    # Later curves are thinner, so that one does not hide another that it equals.
     marks = [
-        # Later curves are thinner, so that one does not hide another that it equals.
-        line(np.arange(len(curve)), curve, color=color, name=name, width=5 - index)
-        for index, ((name, curve), color) in enumerate(
-            zip(curves.items(), _MEMORY_COLORS, strict=True)
-        )
+        line(range(len(curve)), curve, color=_MEMORY_COLORS[n], name=name, width=5 - n)
+        for n, (name, curve) in enumerate(curves.items())
     ]
     longest = max(map(len, curves.values()))
     return Panel(title, Axis("Steps since the bit", 0, longest - 1), y, marks)

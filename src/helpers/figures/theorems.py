@@ -3,7 +3,7 @@
 import numpy as np
 
 from helpers.figures import colors
-from helpers.figures.marks import band, dots, hline, label, line
+from helpers.figures.marks import band, dots, hline, label, line, theory_line
 from helpers.figures.panel import Axis, Panel
 from helpers.numerics import Floats
 from helpers.recurrent.latch import Latch
@@ -79,23 +79,15 @@ def product_panels(radii: Floats, norms: Floats, log10_product: Floats) -> list[
         min(log10_product.min(), promised.min(), -2),
         max(log10_product.max(), 1),
     )
-    ink = colors.THEORY
     each = [
         hline(1),
         line(steps[1:], norms, name="norm"),
-        line(steps[1:], radii, color=ink, dash=True, width=1.5, name="spectral radius"),
+        theory_line(steps[1:], radii, "spectral radius"),
     ]
     together = [
         hline(0),
         line(steps, log10_product, name="norm"),
-        line(
-            steps,
-            promised,
-            color=ink,
-            dash=True,
-            width=1.5,
-            name="product of the radii",
-        ),
+        theory_line(steps, promised, "product of the radii"),
     ]
     return [
         Panel(

@@ -6,6 +6,7 @@ Links to the playground hold these names and values, so none may be renamed or r
 from dataclasses import dataclass
 
 from helpers.feedforward import Network
+from helpers.feedforward.initializers import ALIASES
 from helpers.validation import one_of, real_number, whole_number
 
 WIDTH = 64
@@ -46,7 +47,7 @@ class Setting:
     skip: str = "none"
 
     def __post_init__(self) -> None:
-        init_aliases = {"glorot": "xavier", "kaiming": "he", "default": "torch_default"}
+        init_aliases = {name: init for name, init in ALIASES.items() if init in INITS}
         init_aliases |= {label: value for value, label in INITS.items()}
         clean = {
             "activation": one_of("activation", self.activation, ACTIVATIONS),

@@ -11,7 +11,7 @@ from scipy.spatial import KDTree
 from helpers.numerics import Floats
 from helpers.recurrent import cycles
 from helpers.recurrent.dynamics import Dynamics, stretch_rate
-from helpers.validation import whole_number
+from helpers.validation import seeded, whole_number
 
 Kind = Literal["fixed", "periodic", "quasiperiodic", "chaotic"]
 
@@ -163,14 +163,12 @@ def find_attractors(
     """Return the attractors of a -> W tanh(a) + b that random starts lead to.
 
     A finite search gives a lower bound. An attractor whose basin holds a fraction p of
-    the starts is missed with probability ``(1 - p) ** starts``. Chaos that lasts more
-    than about 20,000 steps before it dies is reported as chaotic, and a cycle longer
-    than 8,000 steps, or chaos with an exponent below 0.003, as quasiperiodic.
+    the starts is missed with probability ``(1 - p) ** starts``.
 
     Args:
-        W: A square matrix of at most 32 units; row i holds the weights into unit i.
+        W: A square matrix; row i holds the weights into unit i.
         b: One bias per unit. None means no bias.
-        starts: The number of orbits to follow, at most 10,000.
+        starts: The number of orbits to follow.
         seed: Seeds the starts.
 
     Returns:
@@ -178,17 +176,13 @@ def find_attractors(
         not settled, or if so many attractors were reached only once that more are
         likely to exist.
 
-    Raises:
-        ValueError: W is not square, b has the wrong length, or an entry is NaN or
-            beyond ±1,000,000.
-
     Example:
         >>> [attractor.kind for attractor in find_attractors([[2, 1], [1, 2]])]
         ['fixed', 'fixed']
     """
     dynamics = Dynamics(W, b)
     starts = whole_number("starts", starts, most=10_000)
-    rng = np.random.default_rng(whole_number("seed", seed, least=0))
+    rng = seeded(seed)
     search = _Search(dynamics, rng)
     batches = np.array_split(
         dynamics.random_starts(starts, rng), -(-starts * dynamics.units // _BATCH)

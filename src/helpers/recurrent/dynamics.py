@@ -10,7 +10,13 @@ from numpy.typing import ArrayLike
 
 from helpers.numerics import Floats
 from helpers.numerics.logspace import LogArray, log_tanh_slope
-from helpers.validation import finite_array, require_memory, whole_number
+from helpers.validation import (
+    finite_array,
+    require_memory,
+    seeded,
+    square_matrix,
+    whole_number,
+)
 
 MOST_UNITS = 32
 LARGEST_ENTRY = 1e6
@@ -29,11 +35,7 @@ class Dynamics:
     """
 
     def __init__(self, W: ArrayLike, b: ArrayLike | None = None) -> None:
-        weights = finite_array("W", W)
-        if weights.shape in [(), (1,)]:
-            weights = weights.reshape(1, 1)
-        if weights.ndim != 2 or not weights.shape[0] == weights.shape[1] > 0:
-            raise ValueError(f"W must be a square matrix, got shape {weights.shape}")
+        weights = square_matrix("W", W)
         units = whole_number("the number of units in W", len(weights), most=MOST_UNITS)
         bias = np.zeros(units) if b is None else np.atleast_1d(finite_array("b", b))
         if bias.shape != (units,):
@@ -154,11 +156,11 @@ def lyapunov(
     the exponent is negative, and explodes (chaos) if it is positive.
 
     Args:
-        W: A square matrix of at most 32 units; row i holds the weights into unit i.
+        W: A square matrix; row i holds the weights into unit i.
         b: One bias per unit. None means no bias.
         start: The state to start from. Each attractor has an exponent of its own, so
             by default 64 random starts are tried and the least stable is measured.
-        steps: Length of the measured orbit, from 100 to 1,000,000. It follows 2,000
+        steps: Length of the measured orbit. It follows 2,000
             discarded steps. In chaos the error falls like ``1 / sqrt(steps)``.
         seed: Seeds the starts and the tangent vector.
 
@@ -166,17 +168,13 @@ def lyapunov(
         The exponent. It is ``-inf``, with a warning, if the product of Jacobians
         becomes exactly zero, as it does in a network without a loop.
 
-    Raises:
-        ValueError: W is not square, b or start has the wrong length, or an entry is
-            NaN or infinite, or one of W or b is beyond ±1,000,000.
-
     Example:
         >>> round(lyapunov([[-3, 2], [-2, 1]], [-2, 0]), 1)
         0.3
     """
     dynamics = Dynamics(W, b)
     steps = whole_number("steps", steps, least=100, most=1_000_000)
-    rng = np.random.default_rng(whole_number("seed", seed, least=0))
+    rng = seeded(seed)
     if start is None:
         trials = dynamics.advance(dynamics.random_starts(64, rng), 1500)
         trials = dynamics.orbit(trials, 500)

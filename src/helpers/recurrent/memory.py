@@ -9,7 +9,7 @@ from helpers.numerics.logspace import log_tanh_slope
 from helpers.recurrent.latch import MAX_WEIGHT, Latch, unroll
 from helpers.recurrent.pullback import log_deltas
 from helpers.recurrent.task import MAX_NOISE, TARGET, WRITE_STEPS
-from helpers.validation import one_of, real_number, require_memory, whole_number
+from helpers.validation import one_of, real_number, require_memory, seeded, whole_number
 
 LN10 = np.log(10)
 
@@ -36,7 +36,7 @@ def noisy_states(
     """
     kind = one_of("kind", kind, ["gaussian", "bounded"])
     noise = real_number("noise", noise, least=0, most=MAX_NOISE)
-    draws = _generator(seed).standard_normal(_shape(length, runs, least=1))
+    draws = seeded(seed).standard_normal(_shape(length, runs, least=1))
     inputs = noise * (draws if kind == "gaussian" else np.sign(draws))
     return latch.run(inputs, start=latch.resting_state)
 
@@ -62,7 +62,7 @@ def reach_before_training(
     """Measure the first gradient of the minimal task, on the positive class."""
     noise = real_number("noise", noise, least=0, most=MAX_NOISE)
     w0 = real_number("w0", w0, above=0, most=MAX_WEIGHT)
-    rng = _generator(seed)
+    rng = seeded(seed)
     inputs = noise * rng.standard_normal(_shape(length, runs, least=WRITE_STEPS))
     inputs[:WRITE_STEPS] = rng.uniform(-0.1, 0.1, inputs[:WRITE_STEPS].shape)
     states = unroll(w0, inputs)[1:]
@@ -97,7 +97,7 @@ def random_network_reach(
     width = whole_number("width", width)
     size = 8 * (length + 4) * runs * width**2
     require_memory("these networks", size, "lower length, runs or width")
-    rng = _generator(seed)
+    rng = seeded(seed)
     inputs = noise * rng.standard_normal((length, runs, width))
     delta = rng.standard_normal((runs, width))
     delta /= np.linalg.norm(delta, axis=1, keepdims=True)
@@ -115,10 +115,6 @@ def random_network_reach(
     earlier = weights[0] if shared else np.roll(weights, 1, axis=0)
     sizes = [each.log_norm() for each in log_deltas(earlier, states[:-1], error)]
     return np.array([np.zeros(runs), *sizes]) / LN10
-
-
-def _generator(seed: int) -> np.random.Generator:
-    return np.random.default_rng(whole_number("seed", seed, least=0))
 
 
 def _shape(length: int, runs: int, *, least: int) -> tuple[int, int]:

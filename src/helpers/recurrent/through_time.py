@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from helpers.numerics import Floats
 from helpers.numerics.logspace import refusing_overflow
 from helpers.recurrent.pullback import log_deltas
-from helpers.validation import finite_array
+from helpers.validation import finite_array, square_matrix
 
 MAX_RTRL_WIDTH = 200  # a step costs width⁴ multiplications
 
@@ -31,7 +31,7 @@ class Backpropagated:
 
 def bptt(W: ArrayLike, inputs: ArrayLike, target: ArrayLike) -> Backpropagated:
     """Backpropagation through time: store every output, then walk back."""
-    W = _square(W)
+    W = square_matrix("W", W)
     inputs, target = _checked_data(len(W), inputs, target)
     states, outputs = np.empty_like(inputs), np.zeros((len(inputs) + 1, len(W)))
     with refusing_overflow():
@@ -45,7 +45,7 @@ def bptt(W: ArrayLike, inputs: ArrayLike, target: ArrayLike) -> Backpropagated:
 
 def rtrl(W: ArrayLike, inputs: ArrayLike, target: ArrayLike) -> Floats:
     """Real-time recurrent learning: carry da_t/dW forward, and store no history."""
-    W = _square(W)
+    W = square_matrix("W", W)
     width = len(W)
     if width > MAX_RTRL_WIDTH:
         raise ValueError(
@@ -76,13 +76,6 @@ def rtrl_self_loops(w: ArrayLike, inputs: ArrayLike, target: ArrayLike) -> Float
             sensitivity = output + w * (1 - output**2) * sensitivity
             output = np.tanh(w * output + push)
         return (output - target) * (1 - output**2) * sensitivity
-
-
-def _square(W: ArrayLike) -> Floats:
-    W = np.atleast_2d(finite_array("W", W))
-    if W.ndim != 2 or W.shape[0] != W.shape[1] or W.size == 0:
-        raise ValueError(f"W must be a square matrix, got shape {W.shape}")
-    return W
 
 
 def _checked_data(

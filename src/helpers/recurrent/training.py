@@ -24,6 +24,7 @@ from helpers.validation import (
     finite_array,
     real_number,
     require_memory,
+    seeded,
     whole_number,
 )
 
@@ -111,7 +112,7 @@ def train_latch(
     record_every = whole_number("record_every", record_every)
     size = 2 * 56 * (updates // record_every) * runs
     require_memory("the history", size, "raise record_every or lower runs")
-    rng = np.random.default_rng(whole_number("seed", seed, least=0))
+    rng = seeded(seed)
 
     # Reused: large arrays made afresh at each update cost a third more, in page faults.
     states, deltas = np.empty((2, max(length, *stages), 2, runs))

@@ -60,7 +60,7 @@ def through_time(
 
     Args:
         net: The network. Run i has the weights of ``net.to_torch(seed + i)``.
-        length: The number of steps, at most 10,000.
+        length: The number of steps.
         noise: The standard deviation of the inputs.
         batch: Sequences per run.
         seeds: The number of runs.

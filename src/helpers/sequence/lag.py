@@ -95,9 +95,9 @@ def train_on_lag(
 
     Args:
         net: The network. Run i starts from the weights of ``net.to_torch(seed + i)``.
-        length: Steps per sequence, from 4 to 10,000.
+        length: Steps per sequence.
         noise: The standard deviation of the inputs after the third.
-        updates: The number of updates, at most 100,000.
+        updates: The number of updates.
         learning_rate: Adam's step size.
         batch: Sequences per update.
         seeds: The number of runs.

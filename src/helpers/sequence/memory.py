@@ -5,7 +5,7 @@ from scipy.special import ndtr
 
 from helpers.numerics import Floats
 from helpers.recurrent import neuron
-from helpers.validation import real_number, whole_number
+from helpers.validation import real_number, seeded, whole_number
 
 
 def _noise(noise: float, length: int, runs: int, seed: int) -> Floats:
@@ -14,7 +14,7 @@ def _noise(noise: float, length: int, runs: int, seed: int) -> Floats:
         whole_number("runs", runs, most=10_000),
     )
     noise = real_number("noise", noise, above=0)
-    return np.random.default_rng(seed).normal(0, noise, shape)
+    return seeded(seed).normal(0, noise, shape)
 
 
 def gated_paths(

@@ -8,7 +8,7 @@ import numpy as np
 from helpers.numerics import Floats
 from helpers.numerics.rotations import orthogonal
 from helpers.sequence.cells import CELLS
-from helpers.validation import boolean, one_of, real_number, whole_number
+from helpers.validation import boolean, one_of, real_number, seed_range, whole_number
 
 if TYPE_CHECKING:
     import torch
@@ -26,7 +26,7 @@ class Recurrent:
     Args:
         cell: "rnn" (tanh), "orthogonal" (the same cell, with an orthogonal recurrent
             matrix), "lstm" or "gru".
-        width: The number of units, at most 512.
+        width: The number of units.
         scale: Multiplies the recurrent matrix.
         forget_bias: Added to the bias of an LSTM's forget gate, or of a GRU's update
             gate. Other cells have no gate and refuse it.
@@ -72,9 +72,7 @@ class Recurrent:
 
 def streams(purpose: int, seeds: int, seed: int) -> list[np.random.Generator]:
     """One generator per run, so that a run does not depend on the runs beside it."""
-    seeds = whole_number("seeds", seeds, most=256)
-    seed = whole_number("seed", seed, least=0)
-    return [np.random.default_rng([seed + run, purpose]) for run in range(seeds)]
+    return [np.random.default_rng([run, purpose]) for run in seed_range(seed, seeds)]
 
 
 def draw_weights(net: Recurrent, seeds: int, seed: int) -> Weights:

@@ -63,7 +63,7 @@ def train(
     Runs with the same seed start from the same draw and see the same batches.
 
     Args:
-        nets: The networks, up to 1,000 deep. The result has a ``History`` for each.
+        nets: The networks. The result has a ``History`` for each.
         learning_rates: One rate or several, each above 0.
         seeds: Number of runs per network and rate.
         seed: Run ``i`` starts from ``net.to_torch(seed + i)``.
@@ -74,9 +74,6 @@ def train(
         data: What to learn; ``digits()`` by default.
         input_batchnorm: Whether to put a batch norm before everything else.
         precision: ``"single"`` or ``"double"``.
-
-    Raises:
-        ValueError: If a setting makes no sense, or the job needs more than 2 GB.
     """
     if isinstance(nets, Network):
         nets = [nets]

@@ -121,3 +121,14 @@ def classify(logits):
 def regress(output):
     target = torch.arange(output.numel()).sin().view(output.shape)
     return F.mse_loss(output, target.to(output.dtype))
+
+
+def encoder_layer(**options):
+    return nn.TransformerEncoderLayer(WIDTH, 4, 64, batch_first=True, **options)
+
+
+def encoder(depth=2, **options):
+    return repeat(
+        depth,
+        lambda: nn.TransformerEncoderLayer(WIDTH, 4, 64, batch_first=True, **options),
+    )

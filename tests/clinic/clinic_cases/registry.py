@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import torch
 
-GROUPS = ("first", "second", "third")
+GROUPS = ("dense", "convolutional", "recurrent", "attention", "relational")
 CASES = []
 
 
@@ -40,6 +40,9 @@ def case(verdict, *places):
         return build
 
     return register
+
+
+healthy = case("healthy")
 
 
 def cases_of(group):

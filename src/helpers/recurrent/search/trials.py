@@ -93,7 +93,7 @@ def solve(
     Args:
         problem: "latch", "two_sequence" or "parity".
         method: "bptt", "newton", "discrete", "annealing", "multigrid" or "guessing".
-        length: Steps per sequence, at most 256.
+        length: Steps per sequence.
         budget: At least 128; spent in whole batches of 16. A backward pass is free.
         runs: The size of the population.
         seed: Fixes the starts, the data and the method's own choices.

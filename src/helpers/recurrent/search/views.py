@@ -10,7 +10,7 @@ from helpers.recurrent.search import discrete, sampling
 from helpers.recurrent.search.networks import Sequences
 from helpers.recurrent.search.problems import PROBLEMS
 from helpers.recurrent.search.trials import BATCH, MAX_LENGTH, SAMPLERS
-from helpers.validation import one_of, real_number, whole_number
+from helpers.validation import one_of, real_number, seeded, whole_number
 
 LATCH = PROBLEMS["latch"]
 # (w, h) -> (w, h, h, h, -h, -h, -h)
@@ -27,7 +27,7 @@ class Plane:
     def __init__(self, length: int, seed: int = 0) -> None:
         length = whole_number("length", length, least=LATCH.shortest, most=MAX_LENGTH)
         self._seed = whole_number("seed", seed, least=0)
-        self._batch = LATCH.draw((length, BATCH, 1), np.random.default_rng(seed))
+        self._batch = LATCH.draw((length, BATCH, 1), seeded(seed))
 
     def loss(self, points: Floats) -> Floats:
         """Return the loss at `points`, of shape (2, ...): w, then h."""
@@ -84,7 +84,7 @@ def credit_by_step(w: float, length: int, *, runs: int = 200, seed: int = 0) -> 
     w = real_number("w", w, above=1, most=sampling.BOUND)
     length = whole_number("length", length, least=LATCH.shortest, most=64)
     runs = whole_number("runs", runs, most=10_000)
-    rng = np.random.default_rng(whole_number("seed", seed, least=0))
+    rng = seeded(seed)
     drawn = LATCH.draw((length, 1, runs), rng)
     sequences = Sequences(drawn.inputs.astype(np.float64), drawn.labels)
     parameters = TIE @ np.tile([[w], [-0.5]], runs)
