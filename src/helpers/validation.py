@@ -52,10 +52,18 @@ def real_number(
     return number
 
 
+def _untracked(value: Any) -> Any:
+    """A tensor may carry a gradient, or have a type or a device that numpy lacks."""
+    if not hasattr(value, "detach"):
+        return value
+    tensor = value.detach().cpu()
+    return tensor.double() if tensor.is_floating_point() else tensor
+
+
 def finite_array(name: str, value: ArrayLike) -> NDArray[np.float64]:
     """Return a list, array or tensor as a float64 array with no NaN or infinity."""
     try:
-        array = np.asarray(value, dtype=np.float64)
+        array = np.asarray(_untracked(value), dtype=np.float64)
     except (TypeError, ValueError, RuntimeError) as error:
         raise ValueError(
             f"{name} must be a rectangular array of numbers: {error}"

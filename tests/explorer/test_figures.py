@@ -1,9 +1,17 @@
+import json
+import re
+
 import numpy as np
 import plotly.graph_objects as go
 import pytest
+from IPython.core.formatters import DisplayFormatter
 
 from helpers import figures
+from helpers.explorer import Frame
+from helpers.feedforward import Network, measure, predict
 from helpers.figures import Axis, Panel, colors, power_of_ten, table
+from helpers.figures.experiments import describe_flows, flow_panels
+from helpers.runtime import STATIC_SWITCH
 
 
 def panel(*marks):
@@ -72,3 +80,48 @@ def test_each_colour_stands_out_from_the_page_in_both_themes():
 def test_a_label_names_the_valid_anchors():
     with pytest.raises(ValueError, match=r"left.*right.*got 'top'"):
         figures.label(0, 0, "here", anchor="top")
+
+
+def test_a_plotly_figure_has_the_title_the_data_and_each_name_once():
+    marks = [
+        figures.hline(0),
+        figures.heatmap([0, 1], [0, 1], np.eye(2), title="loss"),
+        *[figures.line([0, 1], [2, 3], name="<b>run") for _ in range(2)],
+    ]
+    figure = Panel("A <title>", Axis("x", 0, 1), Axis("y", 0, 4), marks).to_plotly()
+    assert isinstance(figure, go.Figure)
+    assert figure.layout.title.text == "A &lt;title&gt;"
+    assert figure.layout.showlegend
+    assert [trace.name for trace in figure.data if trace.showlegend] == ["&lt;b&gt;run"]
+    assert figure.data[0].colorbar.title.text == "loss"
+    assert figure.data[1].y == (2, 3)
+
+
+@pytest.mark.parametrize("y", [[-300.5, 2], [0.2, 0.3], [4, 4], [None, 7]])
+def test_fitted_axes_hold_every_point_and_have_ticks(y):
+    fitted = figures.plot("", [figures.line([1, 500], y)], "x", "y", powers=True)
+    assert fitted.x.low < 1 < 500 < fitted.x.high
+    assert all(fitted.y.low < value < fitted.y.high for value in y if value is not None)
+    assert len(fitted.spec["layout"]["yaxis"]["tickvals"]) >= 2
+
+
+@pytest.mark.parametrize(
+    ("net", "words"),
+    [(Network(1, 8), "Its one layer"), (Network(4, 8, init="zeros"), "exactly zero")],
+)
+def test_the_readers_oddest_networks_are_drawn_and_explained(net, words):
+    flows = {"yours": measure(net)}
+    assert all(
+        panel.spec["data"] for panel in flow_panels(flows, {"yours": predict(net)})
+    )
+    assert words in describe_flows(flows)
+
+
+def test_in_the_build_a_panel_and_a_frame_draw_themselves(monkeypatch):
+    monkeypatch.setenv(STATIC_SWITCH, "1")
+    alone = figures.plot("</script>", [figures.line([0, 1], [2, 3])], "x", "y")
+    for shown in (alone, Frame([alone], "Words.")):
+        html = DisplayFormatter().format(shown)[0]["text/html"]
+        assert json.loads(re.search(r'json">(.*?)</script>', html)[1])["first"][
+            "panels"
+        ] == [alone.spec]

@@ -57,7 +57,7 @@ def test_scales_may_be_any_sequence(form):
     ("settings", "error", "message"),
     [
         ({"activation": "swish"}, ValueError, "swish.*sigmoid, tanh"),
-        ({"activation": torch.nn.ReLU()}, TypeError, "must be a name"),
+        ({"activation": 3}, TypeError, "must be a name"),
         ({"init": "hee"}, ValueError, "hee.*xavier"),
         ({"depth": 0}, ValueError, "depth must be at least 1"),
         ({"depth": 2.5}, ValueError, "whole number"),

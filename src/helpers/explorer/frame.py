@@ -9,13 +9,17 @@ from IPython.display import HTML, display
 from helpers.explorer.controls import Control
 from helpers.explorer.declaration import Explorer
 from helpers.figures import Panel
+from helpers.figures.embedding import embedded
 from helpers.figures.marks import Spec
 from helpers.runtime import building
 
 
 @dataclass(frozen=True, eq=False)
 class Frame:
-    """What one position of the controls shows: panels, a caption, and perhaps code."""
+    """What one position of the controls shows: panels, a caption, and perhaps code.
+
+    A frame that ends a cell draws itself.
+    """
 
     panels: Sequence[Panel]
     caption: str
@@ -26,6 +30,18 @@ class Frame:
         """The frame as plain data for the browser."""
         panels = [panel.spec for panel in self.panels]
         return {"panels": panels, "caption": self.caption, "code": self.code}
+
+    def _repr_mimebundle_(self, **_options: object) -> Any:
+        description = (
+            " ".join(panel.description for panel in self.panels) or self.caption
+        )
+        if building():
+            return {"text/html": embedded(self.spec, description)}
+        still = Explorer(lambda: self.spec, (), description, {}, False, False)
+        return _displayable(still)._repr_mimebundle_()
+
+    def __repr__(self) -> str:
+        return f"<Frame: {self.caption}>"
 
 
 def _displayable(explorer: Explorer) -> Any:

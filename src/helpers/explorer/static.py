@@ -3,21 +3,16 @@
 import base64
 import gzip
 import itertools
-import json
 import math
-from html import escape
 
 from helpers.explorer.controls import Slider
 from helpers.explorer.declaration import Explorer
+from helpers.figures.embedding import compact, embedded
 from helpers.figures.marks import Spec
 
 MOST_POSITIONS = 6000
 
 Position = tuple[int, ...]
-
-
-def _compact(value: object) -> str:
-    return json.dumps(value, separators=(",", ":"), allow_nan=False)
 
 
 class _Parts:
@@ -27,7 +22,7 @@ class _Parts:
         self.numbers: dict[str, int] = {}
 
     def share(self, value: object) -> Spec:
-        return {"$": self.numbers.setdefault(_compact(value), len(self.numbers))}
+        return {"$": self.numbers.setdefault(compact(value), len(self.numbers))}
 
     def share_fields(self, spec: Spec) -> Spec:
         return self.share(
@@ -97,7 +92,7 @@ def to_html(explorer: Explorer) -> str:
     _require_effect(explorer, frames)
     store = (
         f'{{"parts":[{",".join(parts.numbers)}],'
-        f'"frames":{_compact(list(frames.values()))}}}'
+        f'"frames":{compact(list(frames.values()))}}}'
     )
     settings = {
         "controls": [
@@ -115,21 +110,14 @@ def to_html(explorer: Explorer) -> str:
             for control in controls
         ],
         "start": explorer.position({}),
-        # Left unpacked, so that the page can lay out and print without waiting.
-        "first": explorer.frame([control.default for control in controls]),
         "presets": [
             [title, explorer.position(values)]
             for title, values in explorer.presets.items()
         ],
         "pin": explorer.pin,
         "address": explorer.address,
-        "description": explorer.description,
         "store": base64.b64encode(gzip.compress(store.encode(), 6, mtime=0)).decode(),
     }
-    # No "<" may stand inside a script element, or a caption could close it.
-    payload = _compact(settings).replace("<", "\\u003c")
-    return (
-        '<div class="vg-explorer tex2jax_ignore mathjax_ignore">'
-        f'<script type="application/json">{payload}</script>'
-        f"<noscript>{escape(explorer.description)}</noscript></div>"
-    )
+    # Left unpacked, so that the page can lay out and print without waiting.
+    first = explorer.frame([control.default for control in controls])
+    return embedded(first, explorer.description, **settings)

@@ -3,11 +3,11 @@
 from typing import TYPE_CHECKING
 
 from helpers.feedforward import meanfield
-from helpers.feedforward.activations import ACTIVATIONS, activation
+from helpers.feedforward.activations import ACTIVATIONS
 from helpers.feedforward.flow import Flow
 from helpers.feedforward.initializers import INITIALIZERS, weight_std
 from helpers.feedforward.measurement import draw_batch, measure, sweep_scale
-from helpers.feedforward.network import Network
+from helpers.feedforward.network import Network, activation
 from helpers.feedforward.prediction import predict
 from helpers.feedforward.snapshots import snapshot
 

@@ -9,6 +9,7 @@ from typing import ClassVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from helpers.feedforward.gaussian import RULE
 from helpers.numerics import Floats
 from helpers.numerics.logspace import LogArray, log_tanh_slope
 from helpers.validation import one_of, real_number
@@ -29,7 +30,7 @@ def _floats(z: ArrayLike) -> Floats:
 
 @dataclass(frozen=True)
 class Activation(ABC):
-    """A function ``f(z)`` with its derivative ``f.slope(z)``; see :func:`activation`."""
+    """A function ``f(z)`` with its derivative ``f.slope(z)``."""
 
     label: str
 
@@ -39,6 +40,10 @@ class Activation(ABC):
     bounded: ClassVar[bool] = False
     #: f(0) = 0, so f is homogeneous close to zero.
     through_origin: ClassVar[bool] = True
+    #: The reader's own function, of which none of the above is known.
+    own: ClassVar[bool] = False
+    #: Nodes and weights for an average of f over a standard normal variable.
+    rule: ClassVar[tuple[Floats, Floats]] = RULE
 
     def __call__(self, z: ArrayLike) -> Floats:
         return self.value(_floats(z))
@@ -51,6 +56,10 @@ class Activation(ABC):
     def flat_slope(self) -> float:
         """Below this slope a unit is saturated: a tenth of the slope just right of 0."""
         return round(abs(float(self.slope(1e-15))), 12) / 10
+
+    def true_input(self, unit: Floats, log_size: Floats | float) -> Floats:
+        """Return ``unit * exp(log_size)``, for f to be evaluated there."""
+        return unit * np.exp(log_size)
 
     def is_flat(self, slope: Floats) -> NDArray[np.bool_]:
         """Whether a unit with this slope is saturated."""
@@ -181,14 +190,7 @@ def activation_name(name: object) -> str:
     return one_of("activation", name, ACTIVATIONS, _ALIASES)
 
 
-def activation(name: str, *, leak: float = 0.01, alpha: float = 1.0) -> Activation:
-    """Return an activation function ``f``: call ``f(z)`` and ``f.slope(z)`` on arrays.
-
-    Args:
-        name: One of ``ACTIVATIONS``. Case, spaces and hyphens do not matter.
-        leak: Leaky ReLU's slope on the left, from 0 to 1.
-        alpha: ELU's floor is at ``-alpha``; from 0 to 100.
-    """
+def named_activation(name: object, leak: float, alpha: float) -> Activation:
     leak = real_number("leak", leak, least=0, most=1)
     alpha = real_number("alpha", alpha, least=0, most=100)
     functions: dict[str, Activation] = {

@@ -16,6 +16,7 @@ from helpers.feedforward.layers import (
     Linear,
     Nonlinearity,
     Normalization,
+    OwnNonlinearity,
     Projection,
 )
 from helpers.feedforward.network import Network, branch_steps
@@ -67,7 +68,7 @@ def build_blocks(
         # A zero initializer's draw is already zero, so any finite scale serves.
         log_std = log_scales + (math.log(std) if std else 0.0)
         linear = Linear([draw.weights[index] for draw in draws], log_std, bias)
-        nonlinearity = Nonlinearity(function)
+        nonlinearity = (OwnNonlinearity if function.own else Nonlinearity)(function)
         layers: dict[str, Layer] = {
             "linear": linear,
             "activation": nonlinearity,

@@ -7,13 +7,21 @@ import numpy as np
 
 from helpers.numerics import Floats
 
+
+def _rule(sizes: Floats, spacing: Floats) -> tuple[Floats, Floats]:
+    """Return the nodes ±`sizes`, and their weights."""
+    half = spacing * np.exp(-(sizes**2) / 2)
+    weights = np.concatenate([half[::-1], half])
+    return np.concatenate([-sizes[::-1], sizes]), weights / weights.sum()
+
+
 # The trapezoid rule in ln|u| resolves a kink at 0, and a feature of any width next to
 # it: tanh'(sqrt(q) u) is a spike that Gauss-Hermite nodes miss once q is large.
-_STEP = 0.2
-_SIZES = np.exp(np.arange(math.log(1e-17), math.log(12), _STEP))
-NODES = np.concatenate([-_SIZES[::-1], _SIZES])
-WEIGHTS = np.abs(NODES) * np.exp(-(NODES**2) / 2)
-WEIGHTS /= WEIGHTS.sum()
+_SIZES = np.exp(np.arange(math.log(1e-17), math.log(12), 0.2))
+RULE = _rule(_SIZES, _SIZES)
+# The same near 0, but with nodes 0.01 apart further out, for waves and kinks anywhere.
+_T = np.arange(-30, 170, 0.2)
+FINE_RULE = _rule(0.05 * np.logaddexp(0, _T), 1 / (1 + np.exp(-_T)))
 
 HERMITE_TERMS = 400
 EVEN_NODES = np.linspace(-12, 12, 2401)

@@ -114,13 +114,7 @@ class Nonlinearity:
     def backward(self, grad: Scaled) -> Scaled:
         f = self._function
         slope = f.quick_slope(self._z, self._value)
-        batch, width = slope.shape[-2:]
-        flat = f.is_flat(slope).astype(slope.dtype)
-        flat_count = np.ones((1, batch), slope.dtype) @ flat
-        total = flat_count.sum(axis=-1, keepdims=True, dtype=np.float64)
-        self.saturated = total / (batch * width)
-        self.dead = (flat_count == batch).sum(axis=-1, keepdims=True) / width
-
+        self._count_flat(slope)
         slope *= grad.values
         result = Scaled(slope, grad.log_scale)
         if not f.homogeneous and self._in_tail(result, grad.log_size):
@@ -131,9 +125,37 @@ class Nonlinearity:
             result = Scaled.from_logs(product, slope.dtype)
         return result
 
+    def _count_flat(self, slope: Floats) -> None:
+        batch, width = slope.shape[-2:]
+        flat = self._function.is_flat(slope).astype(slope.dtype)
+        flat_count = np.ones((1, batch), slope.dtype) @ flat
+        total = flat_count.sum(axis=-1, keepdims=True, dtype=np.float64)
+        self.saturated = total / (batch * width)
+        self.dead = (flat_count == batch).sum(axis=-1, keepdims=True) / width
+
     @staticmethod
     def _in_tail(result: Scaled, log_expected: Floats) -> bool:
         return bool((result.log_size < log_expected + _LOG_TAIL).any())
+
+
+class OwnNonlinearity(Nonlinearity):
+    """The reader's own function, which must see the signal at its true size."""
+
+    def forward(self, x: Scaled) -> Scaled:
+        f, self.log_input = self._function, x.log_size
+        unit = x.relative_to(finite_or_zero(x.log_size)).astype(np.float64)
+        self._z, self._input = f.true_input(unit, x.log_size), x
+        return Scaled.of(f.value(self._z), x.values.dtype)
+
+    @property
+    def preactivation(self) -> Scaled:
+        return self._input
+
+    def backward(self, grad: Scaled) -> Scaled:
+        slope = self._function.slope(self._z)
+        self._count_flat(slope)
+        product = Scaled.of(slope * grad.values, grad.values.dtype)
+        return Scaled(product.values, product.log_scale + grad.log_scale)
 
 
 def mean_along(values: Floats, axis: int) -> Floats:

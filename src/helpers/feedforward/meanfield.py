@@ -1,8 +1,9 @@
 """Mean-field theory of a plain network: infinitely wide, at initialization.
 
 ``s`` is fan-in times the weight variance, ``q`` the mean square of a pre-activation,
-and ``u`` a standard normal variable. Numeric arguments broadcast against each other,
-to at most 20,000 points. ``activation`` is a name or the result of ``activation()``.
+and ``u`` a standard normal variable. Numeric arguments broadcast against each other.
+``activation`` is a name, the result of ``activation()``, or
+an elementwise torch function of your own.
 """
 
 import math
@@ -11,15 +12,15 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from helpers.feedforward import activations
+from helpers.feedforward import network
 from helpers.feedforward.activations import Activation
 from helpers.feedforward.gaussian import (
     EVEN_NODES,
-    NODES,
-    WEIGHTS,
+    RULE,
     correlation_series,
     sum_series,
 )
+from helpers.feedforward.network import ActivationLike
 from helpers.numerics import Floats
 from helpers.numerics.roots import bisect, root
 from helpers.validation import finite_array
@@ -54,50 +55,47 @@ def _grid(**arguments: ArrayLike) -> tuple[Floats, ...]:
     return np.broadcast_arrays(*arrays)
 
 
-def _function(activation: str | Activation) -> Activation:
-    if isinstance(activation, Activation):
-        return activation
-    return activations.activation(activation)
-
-
-def _mean(function: Callable[[Floats], Floats], q: Floats) -> Floats:
-    return function(np.sqrt(q)[..., None] * NODES) @ WEIGHTS
+def _mean(
+    function: Callable[[Floats], Floats], q: Floats, rule: tuple[Floats, Floats] = RULE
+) -> Floats:
+    nodes, weights = rule
+    return function(np.sqrt(q)[..., None] * nodes) @ weights
 
 
 def _mean_square(f: Activation, q: Floats) -> Floats:
-    return _mean(lambda z: f.value(z) ** 2, q)
+    return _mean(lambda z: f.value(z) ** 2, q, f.rule)
 
 
 def _mean_square_slope(f: Activation, q: Floats) -> Floats:
     # Clipping takes the limit: at q = 0 itself, half of a kink would go unseen.
-    return _mean(lambda z: f.slope(z) ** 2, np.clip(q, _LEAST_Q**2, _MOST_Q**2))
+    return _mean(lambda z: f.slope(z) ** 2, np.clip(q, _LEAST_Q**2, _MOST_Q**2), f.rule)
 
 
 def gaussian_mean(function: Callable[[Floats], Floats], q: ArrayLike = 1.0) -> Floats:
     """Return E[function(sqrt(q) u)], for a function that is smooth away from 0."""
-    return _mean(function, *_grid(q=q))
+    return _mean(function, _grid(q=q)[0], getattr(function, "rule", RULE))
 
 
 def variance_map(
     q: ArrayLike,
     s: ArrayLike,
     bias_variance: ArrayLike = 0.0,
-    activation: str | Activation = "tanh",
+    activation: ActivationLike = "tanh",
 ) -> Floats:
     """Return the next layer's q, which is s E[f(sqrt(q) u)^2] + bias_variance."""
     _, s, bias = _grid(q=q, s=s, bias_variance=bias_variance)
-    return s * _mean_square(_function(activation), *_grid(q=q)) + bias
+    return s * _mean_square(network.activation(activation), *_grid(q=q)) + bias
 
 
 def fixed_point(
-    s: ArrayLike, bias_variance: ArrayLike = 0.0, activation: str | Activation = "tanh"
+    s: ArrayLike, bias_variance: ArrayLike = 0.0, activation: ActivationLike = "tanh"
 ) -> Floats:
     """Return the q at which the variance map settles; inf if it grows for ever.
 
     The start, which matters when there are several fixed points, is the first layer's
     q for inputs of unit variance: ``s + bias_variance``.
     """
-    f = _function(activation)
+    f = network.activation(activation)
     s, bias = _grid(s=s, bias_variance=bias_variance)
 
     def growth(log_q: Floats, s: Floats = s, bias: Floats = bias) -> Floats:
@@ -127,11 +125,11 @@ def fixed_point(
 def chi(
     s: ArrayLike,
     bias_variance: ArrayLike = 0.0,
-    activation: str | Activation = "tanh",
+    activation: ActivationLike = "tanh",
     q: ArrayLike | None = None,
 ) -> Floats:
     """Return s E[f'(sqrt(q) u)^2], the squared gain; at the fixed point by default."""
-    f = _function(activation)
+    f = network.activation(activation)
     if q is None:
         s, bias = _grid(s=s, bias_variance=bias_variance)
         return s * _mean_square_slope(f, fixed_point(s, bias, f))
@@ -140,10 +138,10 @@ def chi(
 
 
 def critical_s(
-    bias_variance: ArrayLike = 0.0, activation: str | Activation = "tanh"
+    bias_variance: ArrayLike = 0.0, activation: ActivationLike = "tanh"
 ) -> Floats:
     """Return the s at which chi crosses 1: the edge of chaos."""
-    f = _function(activation)
+    f = network.activation(activation)
     [bias] = _grid(bias_variance=bias_variance)
     # Not a smooth root: where the variance grows for ever, chi can jump across 1.
     low, high = np.full(bias.shape, math.log(1e-4)), np.full(bias.shape, math.log(1e6))
@@ -165,16 +163,16 @@ def correlation_map(
     c: ArrayLike,
     s: ArrayLike,
     bias_variance: ArrayLike = 0.0,
-    activation: str | Activation = "tanh",
+    activation: ActivationLike = "tanh",
 ) -> Floats:
     """Return the correlation of two inputs' pre-activations one layer on, at q's fixed point."""
     c, _, _ = _grid(c=c, s=s, bias_variance=bias_variance)
     s, bias = _grid(s=s, bias_variance=bias_variance)
-    return sum_series(_correlation_series(s, bias, _function(activation)), c)
+    return sum_series(_correlation_series(s, bias, network.activation(activation)), c)
 
 
 def depth_scale(
-    s: ArrayLike, bias_variance: ArrayLike = 0.0, activation: str | Activation = "tanh"
+    s: ArrayLike, bias_variance: ArrayLike = 0.0, activation: ActivationLike = "tanh"
 ) -> Floats:
     """Return the number of layers in which a correlation gets e times closer to its limit.
 
@@ -182,7 +180,7 @@ def depth_scale(
     inf where the slope is 1, as on the edge of chaos.
     """
     s, bias = _grid(s=s, bias_variance=bias_variance)
-    series = _correlation_series(s, bias, _function(activation))
+    series = _correlation_series(s, bias, network.activation(activation))
     derivative = series[..., 1:] * np.arange(1, series.shape[-1])
     _, limit = bisect(
         lambda c: sum_series(series, c) > c, np.zeros(s.shape), np.ones(s.shape), 32

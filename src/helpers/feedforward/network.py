@@ -1,9 +1,15 @@
 """The frozen description of a network, from which every engine starts."""
 
+from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
-from typing import TYPE_CHECKING
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
-from helpers.feedforward.activations import Activation, activation, activation_name
+from helpers.feedforward.activations import (
+    Activation,
+    activation_name,
+    named_activation,
+)
 from helpers.feedforward.draws import Draw, draw_parameters
 from helpers.feedforward.initializers import initializer_name, weight_std
 from helpers.validation import (
@@ -27,6 +33,30 @@ EPSILON = 1e-5
 RUNNING_MOMENTUM = 0.1
 
 
+#: A name, or an elementwise torch function or module.
+ActivationLike = str | Callable[..., Any]
+
+
+def activation(
+    name: ActivationLike, *, leak: float = 0.01, alpha: float = 1.0
+) -> Activation:
+    """Return an activation function ``f``: call ``f(z)`` and ``f.slope(z)`` on arrays.
+
+    Args:
+        name: One of ``ACTIVATIONS``, in any case and with any spaces or hyphens. Or a
+            function of your own, as in :class:`Network`.
+        leak: Leaky ReLU's slope on the left, from 0 to 1.
+        alpha: ELU's floor is at ``-alpha``.
+    """
+    if isinstance(name, Activation):
+        return name
+    if not callable(name):
+        return named_activation(name, leak, alpha)
+    from helpers.feedforward.own_activation import checked  # which loads torch
+
+    return checked(name)
+
+
 @dataclass(frozen=True)
 class Network:
     """A stack of ``depth`` equal blocks of ``width`` units, before any training.
@@ -39,7 +69,8 @@ class Network:
     Args:
         depth: Number of blocks.
         width: Units per layer.
-        activation: One of ``ACTIVATIONS``.
+        activation: One of ``ACTIVATIONS``, or any elementwise torch function or module,
+            such as ``torch.sin`` or ``nn.Mish()``. Autograd gives its slope.
         init: One of ``INITIALIZERS``.
         scale: Multiplies the initializer's standard deviation.
         batchnorm: Whether each block has a batch norm.
@@ -53,7 +84,7 @@ class Network:
 
     depth: int = 50
     width: int = 256
-    activation: str = "relu"
+    activation: ActivationLike = "relu"
     init: str = "he"
     scale: float = 1.0
     batchnorm: bool = False
@@ -69,7 +100,7 @@ class Network:
         clean = {
             "depth": whole_number("depth", self.depth, most=MAX_DEPTH),
             "width": whole_number("width", self.width, most=MAX_WIDTH),
-            "activation": activation_name(self.activation),
+            "activation": _name_or_function(self.activation),
             "init": initializer_name(self.init),
             "scale": real_number("scale", self.scale, above=0, most=MAX_SCALE),
             "batchnorm": boolean("batchnorm", self.batchnorm),
@@ -92,8 +123,10 @@ class Network:
             raise ValueError("layernorm needs a width of at least 2, got 1")
         if self.branch_scale != 1 and not self.residual:
             raise ValueError("branch_scale needs a branch to scale: pass residual=True")
+        if callable(self.activation):
+            _ = self.function  # so that a function that is no activation is refused now
 
-    @property
+    @cached_property
     def function(self) -> Activation:
         """The activation function, with this network's leak and alpha."""
         return activation(self.activation, leak=self.leak, alpha=self.alpha)
@@ -122,7 +155,10 @@ class Network:
         return torch_models.assemble(
             draw_for(self, seed, features),
             branch_steps(self),
-            torch_models.activation_module(self.activation, self.leak, self.alpha),
+            getattr(self.function, "module", None)
+            or torch_models.activation_module(
+                str(self.activation), self.leak, self.alpha
+            ),
             scale=self.scale,
             branch_scale=self.branch_scale if self.residual else None,
             last_norm=self.layernorm == "post",
@@ -163,6 +199,14 @@ def require_network(net: object) -> Network:
     if not isinstance(net, Network):
         raise TypeError(f"expected a Network, got {type(net).__name__}")
     return net
+
+
+def _name_or_function(given: object) -> object:
+    if isinstance(given, Activation) and not given.own:
+        raise TypeError(
+            f'give a built-in activation by its name, as in "{given.label}"'
+        )
+    return given if callable(given) else activation_name(given)
 
 
 def _placement(layernorm: object) -> str | None:

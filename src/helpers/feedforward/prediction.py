@@ -12,8 +12,6 @@ from helpers.feedforward.activations import Activation
 from helpers.feedforward.flow import PER_LAYER, Flow
 from helpers.feedforward.gaussian import (
     EVEN_NODES,
-    NODES,
-    WEIGHTS,
     correlation_series,
     sum_series,
 )
@@ -24,6 +22,7 @@ from helpers.feedforward.network import (
     branch_steps,
     require_network,
 )
+from helpers.numerics import Floats
 from helpers.validation import whole_number
 
 # Past e^±limit every activation is constant or homogeneous, to ten digits.
@@ -47,6 +46,13 @@ def _log(value: float) -> float:
     return math.log(value) if value > 0 else -math.inf
 
 
+def _log_mean_square(values: Floats, weights: Floats) -> float:
+    peak = (
+        float(np.abs(values).max()) or 1.0
+    )  # squares of the values could leave float64
+    return _log(float((values / peak) ** 2 @ weights)) + 2 * math.log(peak)
+
+
 def _add(first: float, second: float) -> float:
     return float(np.logaddexp(first, second))
 
@@ -66,21 +72,25 @@ def _activate(
     f: Activation, z: _Signal, follow_batch: bool
 ) -> tuple[_Signal, float, float]:
     """Return f's output, the factor on the gradient, and the saturated share."""
-    log_q = min(max(z.square, -_LOG_Q_LIMIT), _LOG_Q_LIMIT)
-    excess = z.square - log_q
+    log_q, excess = z.square, 0.0
+    if not f.own:
+        log_q = min(max(z.square, -_LOG_Q_LIMIT), _LOG_Q_LIMIT)
+        excess = z.square - log_q
     if (f.bounded and excess > 0) or (not f.through_origin and excess < 0):
         excess = 0.0
-    std = math.exp(log_q / 2) if z.square > -math.inf else 0.0
-    values = f.value(std * NODES)
-    square = _log(values**2 @ WEIGHTS) + excess
-    variance = _log((values - values @ WEIGHTS) ** 2 @ WEIGHTS) + excess
+    nodes, weights = f.rule
+    inputs = f.true_input(nodes, log_q / 2 if z.square > -math.inf else -math.inf)
+    std, values = inputs[-1] / nodes[-1], f.value(inputs)
+    square = _log_mean_square(values, weights) + excess
+    variance = _log_mean_square(values - values @ weights, weights) + excess
     across_batch = variance
     if follow_batch and z.across_batch < z.square:
         # A unit's bias is the same for all examples, which correlates them.
         c = 1 - math.exp(z.across_batch - z.square)
         series = correlation_series(f.value(std * EVEN_NODES))
         across_batch = _log(series.sum() - float(sum_series(series, c))) + excess
-    factor = _log(f.quick_slope(std * NODES, values) ** 2 @ WEIGHTS)
+    slopes = f.quick_slope(inputs, values)
+    factor = _log_mean_square(slopes, weights)
     typical = std * _QUANTILES
     saturated = f.is_flat(f.quick_slope(typical, f.value(typical))).mean()
     return _Signal(square, variance, across_batch), factor, float(saturated)

@@ -15,7 +15,7 @@ from helpers.figures.marks import (
     region,
     vline,
 )
-from helpers.figures.panel import Axis, Panel
+from helpers.figures.panel import Axis, Panel, plot
 from helpers.figures.text import power_of_ten, table
 
 __all__ = [
@@ -29,6 +29,7 @@ __all__ = [
     "hline",
     "label",
     "line",
+    "plot",
     "power_of_ten",
     "region",
     "table",

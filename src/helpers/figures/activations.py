@@ -171,7 +171,10 @@ def signal_panel(flows: Mapping[str, Flow]) -> Panel:
     """The size of z at each layer, for several activations."""
     sizes = {name: flow.log10_preactivation for name, flow in flows.items()}
     nets = [flow.net for flow in flows.values()]
-    palette, depth = [colors.ACTIVATION[net.activation] for net in nets], nets[0].depth
+    palette, depth = (
+        [colors.ACTIVATION.get(str(net.activation), colors.ACCENT) for net in nets],
+        nets[0].depth,
+    )
     return layer_panel(
         "The signal z", named_runs(sizes, palette, range(1, depth + 1)), depth, -6, 2
     )

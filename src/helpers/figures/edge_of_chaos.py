@@ -1,8 +1,10 @@
 """Figures for the page on the edge of chaos."""
 
+import math
 from collections.abc import Mapping, Sequence
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from helpers.feedforward.flow import Flow
 from helpers.figures import colors
@@ -86,12 +88,17 @@ def phase_panel(
     biases: Sequence[float],
     gains: Floats,
     edge: tuple[Floats, Floats],
-    here: tuple[float, float],
+    here: tuple[float, float] | None = None,
 ) -> Panel:
     """Measured `gains` (biases, s) under the theory's `edge` (biases, critical s)."""
+    powers = np.log2(s)
+    whole = range(math.ceil(powers[0] - 0.01), math.floor(powers[-1] + 0.01) + 1)
+    x = Axis(
+        "Weights, s", *_outer_edges(powers), ticks={p: f"{2.0**p:g}" for p in whole}
+    )
     marks = [
         heatmap(
-            np.log2(s),
+            powers,
             biases,
             gains,
             colors=(colors.GRADIENT, colors.PAPER, colors.BAD),
@@ -100,11 +107,23 @@ def phase_panel(
             title="measured gain",
         ),
         _edge(*edge),
-        label(0.55, 0.275, "order"),
-        label(2.1, 0.275, "chaos"),
-        dots([np.log2(here[0])], [here[1]], color=colors.ACCENT, size=13),
     ]
-    return Panel("The phase diagram", _S_AXIS, _BIAS_AXIS, marks)
+    top = np.interp(biases[-1], *edge)
+    if powers[0] + 0.5 < np.log2(top) < powers[-1] - 0.5:
+        for word, side, shift in ("order", "right", -0.3), ("chaos", "left", 0.3):
+            marks.append(label(np.log2(top) + shift, biases[-1], word, anchor=side))
+    if here:
+        marks.append(dots([np.log2(here[0])], [here[1]], color=colors.ACCENT, size=13))
+    return Panel(
+        "The phase diagram", x, Axis("Bias variance", *_outer_edges(biases)), marks
+    )
+
+
+def _outer_edges(centres: ArrayLike) -> tuple[float, float]:
+    """Where a row of tiles begins and ends."""
+    tiles = np.asarray(centres)
+    half = np.diff(tiles) / 2 if len(tiles) > 1 else [0.5]
+    return tiles[0] - half[0], tiles[-1] + half[-1]
 
 
 def gradient_panel(flow: Flow, theory: Flow, reach: float) -> Panel:

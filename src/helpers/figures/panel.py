@@ -4,10 +4,18 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from helpers.figures import colors
+from helpers.figures.embedding import embedded
 from helpers.figures.marks import Mark, Spec, plain
 from helpers.figures.text import superscript
+from helpers.runtime import building
+
+if TYPE_CHECKING:
+    import plotly.graph_objects as go
 
 _POWER_STEPS = (1, 2, 3, 4, 5, 10, 15, 20, 25, 50, 100, 200, 250, 500, 1000)
 _MOST_TICK_GAPS = 6
@@ -78,7 +86,8 @@ class Axis:
 class Panel:
     """A titled plot. Panels sit two to a row, unless `wide` or on a phone.
 
-    `height` is in pixels; a `square` panel is as high as it is wide.
+    `height` is in pixels; a `square` panel is as high as it is wide. A panel that ends
+    a cell draws itself.
     """
 
     title: str
@@ -106,10 +115,14 @@ class Panel:
                 finished["hovertemplate"] = f"{place}<extra></extra>"
         return finished
 
+    @property
+    def _stacked(self) -> list[Mark]:
+        return sorted(self.marks, key=lambda mark: mark.on_top)
+
     @cached_property
     def spec(self) -> Spec:
         """The panel as plain data for the browser."""
-        marks = sorted(self.marks, key=lambda mark: mark.on_top)
+        marks = self._stacked
         legend = {entry["name"]: entry for mark in marks for entry in mark.legend}
         longest_tick = max(map(len, (self.y.ticks or {0: ""}).values()))
         return {
@@ -134,3 +147,52 @@ class Panel:
                 "plot_bgcolor": "rgba(0,0,0,0)",
             },
         }
+
+    @property
+    def description(self) -> str:
+        """What is plotted, for a reader who cannot see it."""
+        return f"{self.title}: {self.y.title} against {self.x.title}."
+
+    def to_plotly(self) -> "go.Figure":
+        """Return a plotly figure with this title and legend, to zoom, restyle or save."""
+        from helpers.figures.export import plotly_figure  # plotly is slow to import
+
+        return plotly_figure(self.spec, [mark.legend for mark in self._stacked])
+
+    def _repr_mimebundle_(self, **_options: object) -> Any:
+        if building():
+            frame = {"panels": [self.spec], "caption": "", "code": ""}
+            return {"text/html": embedded(frame, self.description)}
+        return self.to_plotly()._repr_mimebundle_()
+
+    def __repr__(self) -> str:
+        return f"<Panel: {self.title}>"
+
+
+def plot(
+    title: str,
+    marks: Sequence[Mark],
+    x: str | Axis,
+    y: str | Axis,
+    *,
+    powers: bool = False,
+) -> Panel:
+    """Return a panel whose axes fit `marks`. With `powers`, their y are base-10 logarithms.
+
+    Give an axis by its title, or as an `Axis` to hold it still.
+    """
+
+    def fitted(axis: str | Axis, letter: str, margin: float, powers: bool) -> Axis:
+        if isinstance(axis, Axis):
+            return axis
+        parts = [m.trace[letter].compressed() for m in marks if letter in m.trace]
+        values = np.concatenate([[], *parts])
+        low, high = (values.min(), values.max()) if values.size else (0, 0)
+        if powers:  # whole powers of ten, so that there are ticks to read
+            low, high = math.floor(low), math.ceil(high)
+        room = margin * (high - low) if high > low else 1
+        return Axis(axis, low - room, high + room, powers)
+
+    return Panel(
+        title, fitted(x, "x", 0.02, False), fitted(y, "y", 0.06, powers), marks
+    )

@@ -86,7 +86,10 @@ def train(
     ]
     epochs = whole_number("epochs", epochs, most=MAX_EPOCHS)
     if data is not None and not isinstance(data, Dataset):
-        raise TypeError(f"data must be a Dataset, got {type(data).__name__}")
+        raise TypeError(
+            f"data must be a Dataset, got {type(data).__name__}; "
+            "make one with Dataset.split(inputs, labels)"
+        )
     recipe = Recipe(
         seeds=seed_range(seed, seeds),
         recorded=(*range(0, epochs, whole_number("every", every)), epochs),

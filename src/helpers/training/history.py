@@ -75,6 +75,11 @@ class History:
         return self.accuracy[..., -1]
 
     @property
+    def chance(self) -> float:
+        """The accuracy of guessing."""
+        return 1 / self._recipe.data.classes
+
+    @property
     def best(self) -> int:
         """The index of the rate with the best mean final accuracy on held-out data."""
         return int(self.final_accuracy.mean(axis=1).argmax())

@@ -11,6 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from helpers.feedforward.network import Network
+from helpers.feedforward.own_activation import Elementwise, value_and_slope
 from helpers.feedforward.torch_models import ACTIVATION_MODULES
 from helpers.numerics import Floats
 from helpers.numerics.scaled import log10_rms
@@ -94,15 +95,18 @@ class Logbook:
     def _scores(self, model: nn.Module) -> Readings:
         now, counts = {}, []
 
-        def count_flat(_layer: Stacked, inputs: tuple[Tensor], output: Tensor) -> None:
-            slope = self._f.quick_slope(inputs[0].numpy(), output.numpy())
+        def count_flat(layer: Stacked, inputs: tuple[Tensor], output: Tensor) -> None:
+            if self._f.own:  # from the layer itself, whose parameters may have moved
+                slope = value_and_slope(layer.forward, inputs[0])[1].numpy()
+            else:
+                slope = self._f.quick_slope(inputs[0].numpy(), output.numpy())
             counts.append(self._f.is_flat(slope).sum(axis=2, dtype=np.int16))
 
         now["test_loss"], now["accuracy"] = self._score(model.eval(), self._test)
         if self._has_batchnorm:
             now["loss"], now["train_accuracy"] = self._score(model, self._train)
             model.train()  # running statistics lag: count the units as training sees them
-        with _watching(_layers(model, ACTIVATION_MODULES), count_flat):
+        with _watching(_layers(model, (*ACTIVATION_MODULES, Elementwise)), count_flat):
             loss, accuracy = self._score(model, self._train)
         by_chunk = np.reshape(counts, (len(self._train), -1, *counts[0].shape))
         flat = by_chunk.sum(axis=0).swapaxes(0, 1) / sum(

@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from torch.func import functional_call, stack_module_state, vmap
 from torch.nn import functional
 
+from helpers.feedforward.own_activation import Elementwise
 from helpers.feedforward.torch_models import ACTIVATION_MODULES, Residual
 
 
@@ -83,4 +84,6 @@ def stack(copies: Sequence[nn.Module]) -> nn.Module:
         return nn.Sequential(*map(stack, parts))
     if isinstance(first, Residual):
         return Residual(stack(next(parts)), first.branch_scale)
+    if isinstance(first, Elementwise) and not first.state_dict():
+        return _Elementwise(copies)
     return SHORTCUTS.get(type(first), Stacked)(copies)

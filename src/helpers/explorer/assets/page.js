@@ -84,7 +84,8 @@ class PageExplorer {
   async redraw() {
     if (this.waiting) return;
     this.waiting = true;
-    const { frames, parts } = await (this.store ??= unpack(this.settings.store));
+    const { store, first } = this.settings;
+    const { frames, parts } = await (this.store ??= store ? unpack(store) : { frames: [first] });
     await new Promise(requestAnimationFrame);
     this.waiting = false;
     const stored = (position) =>

@@ -1,0 +1,28 @@
+"""The element in which the built book's script draws a figure."""
+
+import json
+from html import escape
+
+from helpers.figures.marks import Spec
+
+
+def compact(value: object) -> str:
+    return json.dumps(value, separators=(",", ":"), allow_nan=False)
+
+
+def embedded(first: Spec, description: str, **settings: object) -> str:
+    """Return HTML for the frame `first`. An explorer's controls go in `settings`."""
+    still = {
+        "first": first,
+        "description": description,
+        "controls": [],
+        "start": [],
+        "presets": [],
+    }
+    # No "<" may stand inside a script element, or a caption could close it.
+    payload = compact(still | settings).replace("<", "\\u003c")
+    return (
+        '<div class="vg-explorer tex2jax_ignore mathjax_ignore">'
+        f'<script type="application/json">{payload}</script>'
+        f"<noscript>{escape(description)}</noscript></div>"
+    )
