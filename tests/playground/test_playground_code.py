@@ -53,7 +53,8 @@ def test_the_script_prints_the_gain_that_the_figure_shows(setting, capsys):
     said = float(re.search(r"at ×([\d.]+)", caption(setting, *outcomes))[1])
     # The script draws its own weights, so the two means differ by sampling error.
     error = np.std(gains, ddof=1) * (1 / len(gains) + 1 / SEEDS) ** 0.5
-    assert said == pytest.approx(np.mean(gains), abs=4 * error + 0.005)
+    assert outcomes[0].gain == pytest.approx(np.mean(gains), abs=4 * error)
+    assert said == pytest.approx(outcomes[0].typical_gain, abs=0.005)
     curve = panels(*outcomes)[0].spec["data"][1]["y"]
     assert curve[0] == pytest.approx(
         setting.depth * np.log10(outcomes[0].gain), abs=0.006

@@ -4,12 +4,20 @@ from typing import Any
 
 from sphinx.application import Sphinx
 
-from helpers.book import assets, checks, execution, repository, single_page, solutions
+from helpers.book import (
+    assets,
+    checks,
+    execution,
+    moved,
+    repository,
+    single_page,
+    solutions,
+)
 
 __all__: list[str] = []
 
 
 def setup(app: Sphinx) -> dict[str, Any]:
-    for part in (assets, checks, execution, repository, single_page, solutions):
+    for part in (assets, checks, execution, moved, repository, single_page, solutions):
         part.connect(app)
     return {"parallel_read_safe": True, "parallel_write_safe": True}

@@ -1,6 +1,5 @@
 """Write a setting as a PyTorch script that stands alone."""
 
-from helpers.numerics.gain import settled
 from helpers.playground.setting import ACTIVATIONS, BATCH, WIDTH, Setting
 
 _INITS = {
@@ -26,15 +25,10 @@ class Layer(nn.Module):
         return {forward}
 
 model = nn.Sequential(*[Layer() for _ in range(depth)]).double()
-sums = []  # what each layer's first Linear computes
-for layer in model:
-    linear = next(m for m in layer.f if isinstance(m, nn.Linear))
-    linear.register_forward_hook(lambda module, inputs, z: sums.append(z))
-
 x = torch.randn(batch, width, dtype=torch.float64, requires_grad=True)
-y = model(x)
-top = torch.randn_like(y)  # the gradient that a loss would send down
-{measure}
+top = torch.randn_like(x)  # the gradient that a loss would send down
+model(x).backward(top)
+gain = (x.grad.norm() / top.norm()).item() ** (1 / depth)
 print(f"gain per layer: {{gain:.2f}}")
 """
 
@@ -60,15 +54,6 @@ def _parts(setting: Setting) -> list[str]:
     return lines
 
 
-def _measure(depth: int) -> str:
-    first, last, _ = settled(depth).indices(depth)
-    ends = f"[sums[{first}], sums[{last - 1}]]" if depth > 1 else "[x, y]"
-    return (
-        f"low, high = torch.autograd.grad(y, {ends}, top)\n"
-        f"gain = (low.norm() / high.norm()).item() ** (1 / {max(last - first - 1, 1)})"
-    )
-
-
 def torch_code(setting: Setting) -> str:
     """Return a script that builds `model`, and prints its gain on one random draw."""
     forward = {
@@ -80,7 +65,6 @@ def torch_code(setting: Setting) -> str:
         depth=setting.depth,
         width=WIDTH,
         batch=BATCH,
-        measure=_measure(setting.depth),
         parts="\n        ".join(_parts(setting)),
         forward=f"self.norm({forward})" if setting.norm == "post_ln" else forward,
     )
