@@ -1,16 +1,20 @@
-"""A live explorer in a real JupyterLab, served on loopback."""
+"""Live notebooks in a real JupyterLab, served on loopback."""
 
 import json
 import os
+import re
 import secrets
+import shutil
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import nbformat
 import pytest
 from playwright.sync_api import expect
 
+NOTEBOOKS = Path(__file__).parents[2] / "notebooks"
 CELL = """
 from helpers.explorer import Frame, Slider, explore
 from helpers.feedforward import Network, measure
@@ -24,17 +28,32 @@ def view(scale):
 
 explore(view, Slider("scale", "Scale", [0.5, 2.0], live=[0.75]), description="A line.")
 """
+ALONE = "view(1).panels[0]"
 PROSE = ":::{admonition} Predict\n:class: predict\nIt is {eval}`f'{6 * 7}'`.\n:::"
 
 
 @pytest.fixture
 def lab(tmp_path):
-    cells = [nbformat.v4.new_code_cell(CELL), nbformat.v4.new_markdown_cell(PROSE)]
+    cells = [
+        nbformat.v4.new_code_cell(CELL),
+        nbformat.v4.new_markdown_cell(PROSE),
+        nbformat.v4.new_code_cell(ALONE),
+    ]
     kernel = {"name": "python3", "display_name": "Python 3"}
     notebook = nbformat.v4.new_notebook(cells=cells, metadata={"kernelspec": kernel})
     nbformat.write(notebook, tmp_path / "live.ipynb")
+    shutil.copy(NOTEBOOKS / "hyperbolic_attractors.ipynb", tmp_path)
+    # Without this, cells that are scrolled out of view are not in the page.
+    settings = tmp_path / "@jupyterlab/notebook-extension/tracker.jupyterlab-settings"
+    settings.parent.mkdir(parents=True)
+    settings.write_text(json.dumps({"windowingMode": "none"}))
     token = secrets.token_hex()
-    folders = ("JUPYTER_RUNTIME_DIR", "JUPYTER_CONFIG_DIR", "JUPYTERLAB_WORKSPACES_DIR")
+    folders = (
+        "JUPYTER_RUNTIME_DIR",
+        "JUPYTER_CONFIG_DIR",
+        "JUPYTERLAB_WORKSPACES_DIR",
+        "JUPYTERLAB_SETTINGS_DIR",
+    )
     server = subprocess.Popen(
         [
             *(sys.executable, "-m", "jupyterlab", "--no-browser", "--allow-root"),
@@ -73,3 +92,48 @@ def test_a_live_slider_calls_the_kernel_and_redraws(lab, new_reader):
     expect(caption).to_have_text("scale is 0.75")  # a stop that only the kernel has
     expect(curve).not_to_have_attribute("d", before)
     expect(page.locator(".jp-MarkdownCell aside")).to_contain_text("It is 42.")
+    expect(page.locator(".js-plotly-plot .gtitle")).to_have_text("Gradient")
+    expect(page.locator(".js-plotly-plot .legendtext")).to_have_text(
+        "measured, 2 seeds"
+    )
+
+
+def retype(page, old, new):
+    """Edit the one cell that holds `old`, through its editor."""
+    editor = page.locator(".jp-CodeCell .cm-content", has_text=old)
+    editor.scroll_into_view_if_needed()
+    source = page.evaluate(
+        """old => jupyterapp.shell.currentWidget.content.widgets
+            .map(cell => cell.model.sharedModel.source).find(text => text.includes(old))""",
+        old,
+    )
+    editor.focus()
+    page.keyboard.press("ControlOrMeta+a")
+    page.keyboard.insert_text(source.replace(old, new))
+
+
+def test_after_edits_run_all_shows_the_new_figures_and_a_red_claim_and_goes_on(
+    lab, new_reader
+):
+    url, token = lab
+    page = new_reader(url, viewport={"width": 1400, "height": 1400}).page
+    page.goto(f"{url}lab/tree/hyperbolic_attractors.ipynb?token={token}")
+    expect(page.get_by_text("| Idle")).to_be_visible()
+    retype(
+        page, "W = np.array([[1.25, 0.2]", "W = np.array([[0.5, 0.2]"
+    )  # holds no bit
+    # The rest of the page has its own rng and target.
+    retype(page, "0.2, 0.03, 12", "0.2, 0.03, 250\n    rng = target = None")
+    page.evaluate("() => { jupyterapp.commands.execute('notebook:run-all-cells') }")
+
+    expect(page.locator(".exercise-check")).to_have_count(4)  # the last cells ran
+    expect(
+        page.locator("[data-mime-type='application/vnd.jupyter.stderr']")
+    ).to_have_count(0)
+    expect(page.locator(".vg-caption").first).to_contain_text("One attractor")
+    red = page.locator(".claim-false", has_text="one, two and four attractors")
+    expect(red).to_contain_text(re.compile("False here.*Measured"))
+    expect(red).to_have_css("color", "rgb(164, 14, 38)")
+    tried = page.locator(".vg-panel", has_text="Their gradients")
+    tried.scroll_into_view_if_needed()
+    expect(tried.locator(".xtick").last).to_contain_text(re.compile("2[05]0"))

@@ -41,3 +41,7 @@ def __getattr__(name: str) -> object:
     from helpers import training
 
     return getattr(training, name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

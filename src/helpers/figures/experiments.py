@@ -7,10 +7,11 @@ import numpy as np
 
 from helpers.feedforward.flow import Flow
 from helpers.figures import colors
-from helpers.figures.layers import describe_gradient, over_seeds
+from helpers.figures.layers import describe_gain, describe_gradient, over_seeds
 from helpers.figures.marks import Mark, dots, hline, theory_line
 from helpers.figures.panel import Panel, plot
 from helpers.numerics import Floats
+from helpers.numerics.gain import decades
 
 
 def sizes_panel(
@@ -39,7 +40,7 @@ def sizes_panel(
     for [expected] in (theory or {}).values():
         [known_places] = np.isfinite(expected).nonzero()
         marks.append(theory_line(first + known_places, expected[known_places]))
-    return plot(title, marks, x, "Size (RMS)", powers=True)
+    return plot(title, marks, x, "Size", powers=True)
 
 
 def flow_panels(
@@ -69,8 +70,14 @@ def describe_flows(flows: Mapping[str, Flow]) -> str:
             return flow.explanation
         if flow.net.depth == 1:
             return f"Its one layer multiplies the gradient by {flow.typical_gain:.2f}."
+        if len(flows) > 1:
+            change = float(decades(flow.log10_delta).mean())
+            return f"{describe_gain(flow.typical_gain, change)}."
         return f"{describe_gradient(flow.log10_delta)} {flow.explanation}".strip()
 
+    if len(flows) == 1:
+        return words(*flows.values())
+    sentences = {name: words(flow) for name, flow in flows.items()}
     return " ".join(
-        f"{name[0].upper()}{name[1:]}. {words(f)}" for name, f in flows.items()
+        f"{n[0].upper()}{n[1:]}: {s[0].lower()}{s[1:]}" for n, s in sentences.items()
     )
