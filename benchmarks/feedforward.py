@@ -3,6 +3,7 @@
 import itertools
 import tracemalloc
 from dataclasses import replace
+from unittest import mock
 
 import numpy as np
 import torch
@@ -10,6 +11,7 @@ from timing import best_seconds, report, tenfold_cost
 from torch import nn
 
 from helpers.feedforward import Network, digits, sweep_scale, train
+from helpers.training.stack import SHORTCUTS
 
 NET, BATCH = Network(50, 128, "tanh", "xavier"), 64
 SCALES = np.geomspace(0.5, 2, 32)
@@ -105,13 +107,23 @@ def benchmark_training():
         return train([net], 0.01, seeds=seeds, epochs=epochs, every=epochs)
 
     model = stacked(1)[0].to_torch(trained=False)
-    loop, many = best_seconds(
+
+    def without_shortcuts():
+        with mock.patch.dict(SHORTCUTS, clear=True):
+            stacked(30)
+
+    loop, many, by_vmap = best_seconds(
         lambda: train_with_a_loop(model, data, epochs),
         lambda: stacked(30),
+        without_shortcuts,
         repeats=2,
     )
     report(
         "train, 30 runs, times as fast as a torch loop (both float32)", 30 * loop / many
+    )
+    report(
+        "train, time with vmap for every layer, over that with shortcuts",
+        by_vmap / many,
     )
     cost = tenfold_cost(lambda: stacked(3), lambda: stacked(30), repeats=2)
     report("train, time for 10 times the runs", cost, most=12)
