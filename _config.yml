@@ -35,9 +35,10 @@ sphinx:
     autodoc_member_order: bysource
     default_role: literal
     html_favicon: _static/icon.svg
-    html_show_search_summary: false  # it fetches pages, which file:// forbids
+    togglebutton_open_on_print: false  # so that a chapter prints as a problem sheet
     html_context: {default_mode: auto}
     html_theme_options:
       navbar_persistent: []  # or there are two search buttons
+      back_to_top_button: false  # it floats over the plots
       pygments_light_style: a11y-high-contrast-light
       pygments_dark_style: a11y-high-contrast-dark

@@ -70,7 +70,6 @@ WRONG = {
         ),
         lambda w, b, mean, var, gamma, beta: w * gamma / var**0.5,
     ],
-    "weakest_latch": [1.3, 2.0, 0.9, math.nan],
     "first_input_sensitivity": [
         lambda w, inputs: w ** (len(inputs) - 1),
         lambda w, inputs: (w / np.cosh(unroll(w, inputs)[1:]) ** 2).prod(),
@@ -102,7 +101,6 @@ WRONG = {
         _setting(1, 1.0),
         _setting(1, 100.0),
     ],
-    "edge_with_large_biases": [1, 1.76, 25 / 9, 8],
     "chi_of_sine": [
         lambda s, q: s * math.exp(-q / 2),
         lambda s, q: s * (1 - math.exp(-2 * q)) / 2,

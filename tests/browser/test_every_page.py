@@ -23,7 +23,19 @@ RAW_MARKUP = r"""() => {
 
 CUT_OFF_PLOTS = """() => [...document.querySelectorAll('.vg-plot .main-svg')]
     .map(svg => svg.getBoundingClientRect())
-    .filter(box => box.right > innerWidth || box.width < 250).length"""
+    .filter(box => box.width && (box.right > innerWidth || box.width < 200)).length"""
+
+# Figures whose controls, plots, caption and tools do not share the screen under the header.
+UNFIT = """() => [...document.querySelectorAll('.vg-explorer')].flatMap(figure => {
+    figure.scrollIntoView({behavior: 'instant'});
+    const header = document.querySelector('.bd-header-article').getBoundingClientRect().bottom;
+    const {top, right} = figure.getBoundingClientRect();
+    const {bottom} = figure.querySelector('.vg-tools').getBoundingClientRect();
+    const plots = [...figure.querySelectorAll('.vg-plot')].filter(plot => plot.offsetParent);
+    const lowest = Math.min(...plots.map(plot => plot.clientHeight));
+    const fits = top >= header && bottom <= innerHeight && right <= innerWidth && lowest >= 170;
+    return fits ? [] : [`${figure.id}: ${top} to ${bottom}, plots from ${lowest}`];
+})"""
 
 
 def press(control):
@@ -70,9 +82,13 @@ def test_on_a_desktop_math_renders_and_every_control_works(reader, site, page_na
     if page_name.startswith("notebooks/"):
         assert page.locator("input[type=range]").count() > 0
     assert serious_violations(page) == []
+    for width, height in (1280, 720), (1440, 900):
+        page.set_viewport_size({"width": width, "height": height})
+        page.evaluate("() => new Promise(requestAnimationFrame)")
+        assert page.evaluate(UNFIT) == [], width
 
     for explorer in explorers:
-        expect(explorer.locator(".vg-caption")).not_to_be_empty()
+        expect(explorer.locator(".vg-plot .trace").first).to_be_attached()
         controls = explorer.locator("input[type=range], input:checked, select")
         for handle in range(controls.count()):
             control = controls.nth(handle)
@@ -95,6 +111,7 @@ def test_on_a_dark_phone_nothing_is_cut_off_or_hard_to_read(new_reader, page_nam
     )
     page = reader.visit(page_name)
     reader.explorers()
+    assert page.evaluate(UNFIT) == []
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
     assert page.evaluate(CUT_OFF_PLOTS) == 0
     assert serious_violations(page) == []

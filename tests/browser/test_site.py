@@ -1,13 +1,11 @@
-"""The book as a whole: search, links, print, touch, themes and hosting."""
+"""The book as a whole: touch, play, themes and hosting."""
 
 import re
 import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
-from urllib.parse import unquote, urlsplit
 
 import pytest
-from bs4 import BeautifulSoup
 from playwright.sync_api import expect
 
 from helpers.figures import colors
@@ -40,34 +38,6 @@ MOVED_AND_FRESH = """async explorer => {
     }
     return [moved, fresh];
 }"""
-
-
-@pytest.mark.parametrize(
-    ("words", "chapter"),
-    [("dead ReLU", "activations"), ("Lyapunov", "hyperbolic_attractors")],
-)
-def test_search_finds_the_chapter(reader, words, chapter):
-    page = reader.visit("search", f"?q={words}")
-    expect(page.locator(f"ul.search a[href*={chapter}]").first).to_be_visible()
-
-
-def test_every_link_within_the_book_leads_somewhere(site):
-    pages = {
-        path: BeautifulSoup(path.read_text(), "html.parser")
-        for folder in ("chapters", "notebooks")
-        for path in (site / folder).glob("*.html")
-    }
-    anchors = {
-        path: {n["id"] for n in soup.select("[id]")} for path, soup in pages.items()
-    }
-    for path, soup in pages.items():
-        for link in soup.select("article a[href]"):
-            url = urlsplit(link["href"])
-            if not url.scheme:
-                target = (path.parent / url.path).resolve() if url.path else path
-                assert target.exists(), (path.name, link["href"])
-                fragment = unquote(url.fragment)
-                assert not fragment or fragment in anchors[target], link["href"]
 
 
 def test_far_figures_wait_until_they_are_near_or_printed(reader):

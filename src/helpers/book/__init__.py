@@ -8,9 +8,12 @@ from helpers.book import (
     assets,
     checks,
     execution,
+    figures,
     moved,
+    questions,
     repository,
     single_page,
+    site,
     solutions,
 )
 
@@ -18,6 +21,17 @@ __all__: list[str] = []
 
 
 def setup(app: Sphinx) -> dict[str, Any]:
-    for part in (assets, checks, execution, moved, repository, single_page, solutions):
+    for part in (
+        assets,
+        checks,
+        execution,
+        figures,
+        moved,
+        questions,
+        repository,
+        single_page,
+        site,
+        solutions,
+    ):
         part.connect(app)
     return {"parallel_read_safe": True, "parallel_write_safe": True}

@@ -1,5 +1,6 @@
 """Ship every script with the site, so that it needs no network."""
 
+from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
@@ -9,8 +10,13 @@ from sphinx.application import Sphinx
 from helpers.explorer import bundle
 
 _BEFORE_MATHJAX = 400
+_ON_EVERY_PAGE = ("questions.js", "printing.js")
 # Otherwise Font Awesome searches every redrawn figure for icons.
 _ICONS_ONCE = "window.FontAwesomeConfig = {observeMutations: false};"
+
+
+def script(name: str) -> str:
+    return (files("helpers.book") / "scripts" / name).read_text(encoding="utf-8")
 
 
 def _write(app: Sphinx) -> None:
@@ -20,6 +26,7 @@ def _write(app: Sphinx) -> None:
         "plotly.min.js": bundle.plotly_script(),
         "explorer.js": bundle.page_script(),
         "explorer.css": bundle.styles(),
+        **{name: script(name) for name in _ON_EVERY_PAGE},
     }.items():
         (static / name).write_text(text, encoding="utf-8")
 
@@ -51,6 +58,8 @@ def _drop_thebe(
 
 
 def connect(app: Sphinx) -> None:
+    for name in _ON_EVERY_PAGE:
+        app.add_js_file(name, priority=_BEFORE_MATHJAX - 1, loading_method="defer")
     app.connect("builder-inited", _write)
     app.connect("html-page-context", _link)
     app.connect("html-page-context", _drop_thebe, priority=900)

@@ -4,27 +4,15 @@ import math
 from typing import Any
 
 import numpy as np
+from scipy.optimize import brentq
 
 from helpers.exercises.model import Number
 from helpers.recurrent.latch import Latch, unroll
 from helpers.recurrent.training import train_latch
 
-_NOISE_TO_RESIST = 0.3
 
-
-def _check_weakest_latch(answer: Any) -> str | None:
-    if not float(answer) > 1:
-        return (
-            "Only a weight above 1 gives two attractors, one for each value of the bit."
-        )
-    threshold = Latch(answer).threshold
-    if threshold < _NOISE_TO_RESIST - 0.002:
-        return f"Its threshold is {threshold:.3f}, so inputs of 0.3 can flip it."
-    if threshold > _NOISE_TO_RESIST + 0.01:
-        return (
-            f"It is safe, with a threshold of {threshold:.3f}, but a weaker one is too."
-        )
-    return None
+def _weight_for(threshold: float) -> float:
+    return brentq(lambda w: Latch(w).threshold - threshold, 1.01, 3)
 
 
 def _check_first_input(answer: Any) -> str | None:
@@ -64,7 +52,13 @@ def _check_curriculum(answer: Any) -> str | None:
 
 
 EXERCISES = {
-    "weakest_latch": _check_weakest_latch,
+    "weakest_latch": Number.between(
+        _weight_for(0.298),
+        _weight_for(0.31),
+        mistakes={1.3: "The threshold is not w − 1. Use the formula for h*."},
+        too_small="Inputs of 0.3 can flip this latch, or it is no latch at all.",
+        too_large="This latch is safe, but a weaker one is too.",
+    ),
     "latch_horizon": Number(
         math.log(1e-6) / math.log(Latch(1.5).contraction),
         within=0.9,

@@ -11,6 +11,8 @@ from typing import Any
 from IPython.display import display
 
 from helpers.exercises.model import Judge
+from helpers.exercises.on_the_page import as_html
+from helpers.runtime import building
 from helpers.validation import one_of
 
 NOT_TRIED = "Replace the ... with your answer, and run this cell again."
@@ -75,6 +77,8 @@ def check(name: str, answer: Any) -> None:
     else:
         verdict = "○ Not tried yet." if problem == NOT_TRIED else "✗ Not yet."
     html = f'<p class="exercise-check"><b>{verdict}</b> {escape(problem)}</p>'
+    if building() and problem == NOT_TRIED:
+        html = as_html(all_exercises()[name])
     display({"text/html": html, "text/plain": f"{verdict} {problem}"}, raw=True)
 
 

@@ -4,19 +4,14 @@ import math
 from typing import Any
 
 import numpy as np
+from scipy.optimize import brentq
 
 from helpers.exercises.model import Number
 from helpers.feedforward.meanfield import chi
 
 
-def _check_edge(answer: Any) -> str | None:
-    if np.shape(answer) != () or not 0 < float(answer) < 1e6:
-        return "The answer is one positive number, s."
-    found = float(chi(float(answer), 1.0, "tanh"))
-    if abs(found - 1) < 0.005:
-        return None
-    side = "ordered" if found < 1 else "chaotic"
-    return f"With this s, χ is {found:.2f}: the network is on the {side} side."
+def _s_for(squared_gain: float) -> float:
+    return brentq(lambda s: chi(s, 1.0, "tanh") - squared_gain, 1, 8)
 
 
 def _check_sine_chi(answer: Any) -> str | None:
@@ -41,7 +36,13 @@ EXERCISES = {
             0.3 / (1 - 1.5): "ReLU passes only half of the mean square.",
         },
     ),
-    "edge_with_large_biases": _check_edge,
+    "edge_with_large_biases": Number.between(
+        _s_for(0.995),
+        _s_for(1.005),
+        mistakes={1.76: "That is the edge for a bias variance of 0.05."},
+        too_small="There χ is below 1: the network is on the ordered side.",
+        too_large="There χ is above 1: the network is on the chaotic side.",
+    ),
     "chi_of_sine": _check_sine_chi,
     "ordered_depth_scale": Number(
         -1 / math.log(0.9**2),

@@ -15,6 +15,13 @@ class Number:
     right: float
     within: float
     mistakes: Mapping[float, str] = field(default_factory=dict)
+    #: Hints for any other answer.
+    too_small: str = ""
+    too_large: str = ""
+
+    @classmethod
+    def between(cls, low: float, high: float, **hints: Any) -> "Number":
+        return cls(float(low + high) / 2, float(high - low) / 2, **hints)
 
     def __call__(self, answer: Any) -> str | None:
         try:
@@ -28,4 +35,9 @@ class Number:
         for mistake, explanation in self.mistakes.items():
             if math.isclose(value, mistake, rel_tol=0.02, abs_tol=self.within):
                 return explanation
-        return f"{value:g} is too {'large' if value > self.right else 'small'}."
+        side, hint = (
+            ("large", self.too_large)
+            if value > self.right
+            else ("small", self.too_small)
+        )
+        return f"{value:g} is too {side}. {hint}".strip()

@@ -16,6 +16,7 @@ class Explorer:
     presets: Mapping[str, Mapping[str, Any]]
     pin: bool
     address: bool
+    name: str = ""
 
     def __post_init__(self) -> None:
         names = [control.name for control in self.controls]

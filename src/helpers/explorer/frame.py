@@ -62,6 +62,7 @@ def explore(
     presets: Mapping[str, Mapping[str, Any]] | None = None,
     pin: bool = False,
     address: bool = False,
+    name: str = "",
 ) -> None:
     """Show the frame that `view` returns for the current values of `controls`.
 
@@ -72,6 +73,8 @@ def explore(
         presets: buttons, each a label and the values that it sets.
         pin: add a button that keeps the present curves in grey, for comparison.
         address: in the built book, keep the position in the page's address.
+        name: in the built book, the figure's anchor is ``fig-NAME``. The default is its
+            section's anchor, so a second figure in one section needs a name.
     """
 
     def spec_at(**values: Any) -> Spec:
@@ -80,5 +83,7 @@ def explore(
             raise TypeError(f"a view must return a Frame, got {type(frame).__name__}")
         return frame.spec
 
-    explorer = Explorer(spec_at, controls, description, presets or {}, pin, address)
+    explorer = Explorer(
+        spec_at, controls, description, presets or {}, pin, address, name
+    )
     display(_displayable(explorer))

@@ -4,6 +4,7 @@ import base64
 import gzip
 import itertools
 import math
+import re
 
 from helpers.explorer.controls import Slider
 from helpers.explorer.declaration import Explorer
@@ -11,6 +12,7 @@ from helpers.figures.embedding import compact, embedded
 from helpers.figures.marks import Spec
 
 MOST_POSITIONS = 6000
+_SMALL_NUMBER = re.compile(r"\b0\.000+[1-9]\d*|\b\d(\.\d+)?e[-+]\d+")
 
 Position = tuple[int, ...]
 
@@ -57,6 +59,10 @@ def _precompute(explorer: Explorer, parts: _Parts) -> dict[Position, Spec]:
             raise ValueError(
                 "axes must hold still while a slider moves, but they went from "
                 f"{axes_by_choice[choices]} to {_axes(frame)}"
+            )
+        if found := _SMALL_NUMBER.search(frame["caption"]):
+            raise ValueError(
+                f"a caption writes {found[0]}; use power_of_ten, as the others do"
             )
         frames[position] = {
             "panels": [parts.share_panel(panel) for panel in frame["panels"]],
@@ -114,10 +120,12 @@ def to_html(explorer: Explorer) -> str:
             [title, explorer.position(values)]
             for title, values in explorer.presets.items()
         ],
+        # The page keeps room for it, so that the plots hold still as the caption changes.
+        "longest": max((frame["caption"] for frame in frames.values()), key=len),
         "pin": explorer.pin,
         "address": explorer.address,
         "store": base64.b64encode(gzip.compress(store.encode(), 6, mtime=0)).decode(),
     }
     # Left unpacked, so that the page can lay out and print without waiting.
     first = explorer.frame([control.default for control in controls])
-    return embedded(first, explorer.description, **settings)
+    return embedded(first, explorer.description, explorer.name, **settings)

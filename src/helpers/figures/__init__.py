@@ -4,6 +4,7 @@ The other modules here, named after pages, lay out one page's figures and change
 """
 
 from helpers.figures import colors
+from helpers.figures.axis import Axis
 from helpers.figures.marks import (
     band,
     bars,
@@ -15,7 +16,7 @@ from helpers.figures.marks import (
     region,
     vline,
 )
-from helpers.figures.panel import Axis, Panel, plot
+from helpers.figures.panel import Panel, plot
 from helpers.figures.text import power_of_ten, table
 
 __all__ = [

@@ -7,6 +7,7 @@ import numpy as np
 from helpers.feedforward.activations import Activation
 from helpers.feedforward.flow import Flow
 from helpers.figures import colors
+from helpers.figures.axis import Axis
 from helpers.figures.layers import (
     ACCURACY,
     by_layer,
@@ -16,8 +17,8 @@ from helpers.figures.layers import (
     over_seeds,
     share_axis,
 )
-from helpers.figures.marks import Mark, dots, hline, line, region, theory_line
-from helpers.figures.panel import Axis, Panel
+from helpers.figures.marks import Mark, backdrop, dots, hline, line, region, theory_line
+from helpers.figures.panel import Panel
 from helpers.numerics import Floats
 from helpers.training.history import History
 
@@ -139,7 +140,7 @@ def valley_panels(moments: Floats, path: Floats) -> list[Panel]:
     circle = np.array([np.cos(angles), np.sin(angles)])
     ring = directions @ (circle / np.sqrt(curvatures)[:, None])
     marks = [
-        line(*(radius * ring), color=colors.MUTED, width=1, name="equal loss")
+        backdrop(line(*(radius * ring), color=colors.MUTED, width=1, name="equal loss"))
         for radius in (0.4, 0.8, 1.2, 1.6, 2.0)
     ]
     ink = colors.WEIGHT_GRADIENT
@@ -147,7 +148,7 @@ def valley_panels(moments: Floats, path: Floats) -> list[Panel]:
         line(*path.T, color=ink, width=1.5, markers=True, name="steps"),
         dots([0], [0], color=colors.THEORY, symbol="star", size=12, name="best"),
     ]
-    distance = np.log10(np.maximum(np.linalg.norm(path, axis=1), 1e-9))
+    distance = np.log10(np.maximum(np.linalg.norm(path, axis=1), np.finfo(float).eps))
     steps = np.arange(len(path))
     return [
         Panel(

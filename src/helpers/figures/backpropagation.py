@@ -5,9 +5,10 @@ from collections.abc import Mapping
 import numpy as np
 
 from helpers.figures import colors
+from helpers.figures.axis import Axis
 from helpers.figures.layers import ACCURACY, diverged, layer_panel, over_seeds
 from helpers.figures.marks import Mark, bars, hline, line, vline
-from helpers.figures.panel import Axis, Panel
+from helpers.figures.panel import Panel
 from helpers.numerics import Floats
 from helpers.training.history import History
 

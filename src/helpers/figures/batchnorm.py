@@ -6,6 +6,7 @@ import numpy as np
 
 from helpers.feedforward.flow import Flow
 from helpers.figures import colors
+from helpers.figures.axis import Axis
 from helpers.figures.layers import (
     ACCURACY,
     delta_panel,
@@ -13,7 +14,7 @@ from helpers.figures.layers import (
     over_seeds,
 )
 from helpers.figures.marks import bars, dots, hline, line, theory_line, vline
-from helpers.figures.panel import Axis, Panel
+from helpers.figures.panel import Panel
 from helpers.numerics import Floats
 
 
@@ -34,7 +35,7 @@ def one_unit_panel(z: Floats, z_hat: Floats, y: Floats) -> Panel:
     palette = (colors.MUTED, colors.SIGNAL, colors.ACCENT)
     for row, values, color in zip(rows, (z, z_hat, y), palette, strict=True):
         marks.append(dots(values, np.full(len(z), row), color=color, size=9))
-    stages = Axis("", -0.4, 2.4, ticks={2: "z", 1: "ẑ", 0: "y"})
+    stages = Axis("", -0.4, 2.4, ticks={2: "z", 1: "ẑ", 0: "y"}, scale="ticks")
     return Panel("One unit, one batch", Axis("Value", -8, 10), stages, marks, wide=True)
 
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from helpers.figures import colors
+from helpers.figures.axis import Axis
 from helpers.figures.layers import (
     around_median,
     bundle,
@@ -13,6 +14,7 @@ from helpers.figures.layers import (
     success_marks,
 )
 from helpers.figures.marks import (
+    backdrop,
     band,
     dots,
     heatmap,
@@ -22,7 +24,7 @@ from helpers.figures.marks import (
     theory_line,
     vline,
 )
-from helpers.figures.panel import Axis, Panel
+from helpers.figures.panel import Panel
 from helpers.numerics import Floats
 from helpers.numerics.success import wilson_interval
 from helpers.recurrent.latch import Latch
@@ -30,7 +32,7 @@ from helpers.recurrent.memory import Reach
 from helpers.recurrent.task import TARGET, WRITE_STEPS
 from helpers.recurrent.training import LatchTraining
 
-_CLASSES = (("class +", colors.SIGNAL), ("class −", colors.SERIES[4]))
+_CLASSES = (("class +", colors.SIGNAL), ("class −", colors.SKY))
 _EDGE = 2.7
 _STATE = Axis("State aₜ", -_EDGE, _EDGE)
 
@@ -104,8 +106,14 @@ def switching_panel(
     pushes = np.log10(strengths)
     return Panel(
         "Steps for a complete switch",
-        Axis("Input h, in units of h*", -0.35, 0.75, ticks=_log_ticks(0.5, 1, 2, 5)),
-        Axis("Steps", -0.1, 2.2, ticks=_log_ticks(1, 3, 10, 30, 100)),
+        Axis(
+            "Input h, in units of h*",
+            -0.35,
+            0.75,
+            ticks=_log_ticks(0.5, 1, 2, 5),
+            scale="log10",
+        ),
+        Axis("Steps", -0.1, 2.2, ticks=_log_ticks(1, 3, 10, 30, 100), scale="log10"),
         [
             vline(0),
             label(-0.17, 1.25, "never", color=colors.MUTED),
@@ -222,7 +230,9 @@ def written_panel(inputs: Floats) -> Panel:
         marks.append(
             dots(places, median, low=low, high=high, color=color, size=10, name=name)
         )
-    x = Axis("Learned input", 0.5, 3.5, ticks={1: "h₁", 2: "h₂", 3: "h₃"})
+    x = Axis(
+        "Learned input", 0.5, 3.5, ticks={1: "h₁", 2: "h₂", 3: "h₃"}, scale="ticks"
+    )
     y = Axis("Median, middle half", -0.5, 0.5)
     return Panel("What is written", x, y, marks, height=240)
 
@@ -250,8 +260,10 @@ def map_panels(
 ) -> list[Panel]:
     """Success over noise (rows) and initial weight, and one row with intervals."""
     columns, rows = np.arange(len(w0s)), np.arange(len(noises))
-    x = Axis("Initial weight w₀", -0.5, len(w0s) - 0.5, ticks=_labels(w0s))
-    y = Axis("Noise σ", -0.5, len(noises) - 0.5, ticks=_labels(noises))
+    x = Axis(
+        "Initial weight w₀", -0.5, len(w0s) - 0.5, ticks=_labels(w0s), scale="ticks"
+    )
+    y = Axis("Noise σ", -0.5, len(noises) - 0.5, ticks=_labels(noises), scale="ticks")
     edges = np.array([-0.47, 0.47])
     frame_x, frame_y = (
         (columns[[0, -1]] + edges)[[0, 1, 1, 0, 0]],
@@ -262,7 +274,7 @@ def map_panels(
         heatmap(
             columns, rows, rates, colors=shades, title="success", names=["0", "100%"]
         ),
-        line(frame_x, frame_y, color=colors.ACCENT),
+        backdrop(line(frame_x, frame_y, color=colors.ACCENT)),
     ]
     name = f"{runs} runs each, with 95% interval"
     marks = success_marks(columns, rates[row], runs, color=colors.SIGNAL, name=name)

@@ -6,9 +6,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from helpers.figures import colors
+from helpers.figures.axis import Axis
 from helpers.figures.layers import bundle, share_axis, success_marks
 from helpers.figures.marks import Mark, dots, heatmap, hline, line
-from helpers.figures.panel import Axis, Panel
+from helpers.figures.panel import Panel
 from helpers.numerics import Floats
 from helpers.recurrent.search.views import Credit
 
@@ -123,7 +124,7 @@ def _side_by_side(
         places = np.arange(len(labels)) + 0.06 * (index - (len(series) - 1) / 2)
         marks += success_marks(places, rates, runs, color=color, name=name)
     ticks = {float(place): f"{value:g}" for place, value in enumerate(labels)}
-    x = Axis(x_title, -0.3, len(labels) - 0.7, ticks=ticks)
+    x = Axis(x_title, -0.3, len(labels) - 0.7, ticks=ticks, scale="ticks")
     return Panel(title, x, share_axis("Runs that succeed"), marks, height=320)
 
 

@@ -14,14 +14,15 @@ ACCENT = "#d98e00"
 MUTED = "#7d8590"
 PAPER = "#ffffff"
 GRID = "#e4e7eb"
-_SKY = "#3fa3dc"
+SKY = "#3fa3dc"  # too near GRADIENT to stand beside it
+_BROWN = "#7a4b22"
 
-SERIES = (GRADIENT, ACCENT, SIGNAL, WEIGHT_GRADIENT, _SKY, BAD, MUTED)
+SERIES = (GRADIENT, ACCENT, SIGNAL, WEIGHT_GRADIENT, _BROWN, BAD, MUTED)
 ACTIVATION = {
     "sigmoid": BAD,
     "tanh": ACCENT,
     "relu": GRADIENT,
-    "leaky_relu": _SKY,
+    "leaky_relu": _BROWN,
     "elu": SIGNAL,
     "selu": WEIGHT_GRADIENT,
     "gelu": MUTED,
@@ -39,5 +40,6 @@ ON_DARK = {
     MUTED: "#949ca7",
     PAPER: "#14181e",
     GRID: "#2d333c",
-    _SKY: "#b0e0ff",
+    SKY: "#b0e0ff",
+    _BROWN: "#c9a27e",
 }

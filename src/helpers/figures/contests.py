@@ -5,9 +5,10 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
+from helpers.figures.axis import Axis
 from helpers.figures.layers import ACCURACY, diverged
 from helpers.figures.marks import dots, hline, label, line, vline
-from helpers.figures.panel import Axis, Panel
+from helpers.figures.panel import Panel
 from helpers.figures.text import power_of_ten
 from helpers.numerics import Floats
 from helpers.training.comparison import NO_DIFFERENCE, best_runs, verdict
@@ -28,6 +29,7 @@ _STRETCHED = Axis(
     -0.06,
     2.03,
     ticks={float(_stretched(tick)): f"{tick:.0%}" for tick in _TICKS},
+    scale="nines",
 )
 
 
@@ -71,7 +73,9 @@ def rates_panel(
         if lost.any():
             crosses.append(diverged(x[lost], y[lost]))
     ticks = {float(place): power_of_ten(place) for place in places}
-    across = Axis("Learning rate η", places[0] - 0.2, places[-1] + 0.2, ticks=ticks)
+    across = Axis(
+        "Learning rate η", places[0] - 0.2, places[-1] + 0.2, ticks=ticks, scale="log10"
+    )
     return Panel("At every learning rate", across, _STRETCHED, marks + crosses)
 
 
@@ -84,21 +88,22 @@ def seeds_panel(
         index = history.best if rate is None else rate
         x = _stretched(history.final_accuracy[index])
         lost = history.diverged[index, :, -1]
-        y = np.full(len(x), -row)
+        # Fanned out, so that seeds with one score do not merge into one.
+        y = np.linspace(0.3, -0.3, len(x)) * (len(x) > 1) * min(len(runs) / 5, 1) - row
         note = f"η = {history.learning_rates[index]:g}"
         marks += [
             line([x.min(), x.max()], [-row, -row], color=palette[row], width=1.5),
-            dots(x[~lost], y[~lost], color=palette[row], size=8, opacity=0.7),
+            dots(x[~lost], y[~lost], color=palette[row], size=7, opacity=0.7),
         ]
         if lost.any():
             marks.append(diverged(x[lost], y[lost]))
-            note += f", {lost.sum()} diverged"
+            note += f", {lost.sum()} of {len(lost)} diverged"
         if x.min() > 0.7 and not lost.any():
             marks.append(label(0.1, -row, note, anchor="left"))
         else:
             marks.append(label(2.02, -row, note, anchor="right"))
     names = {float(-row): name for row, name in enumerate(runs)}
-    rows = Axis("", 0.4 - len(runs), 0.6, ticks=names)
+    rows = Axis("", 0.4 - len(runs), 0.6, ticks=names, scale="ticks")
     title = "Each at its own best rate" if rate is None else "All at one rate"
     return Panel(title, _STRETCHED, rows, marks)
 

@@ -7,9 +7,10 @@ import numpy as np
 from gradient_clinic import Report
 from gradient_clinic.thresholds import ORDERS
 from helpers.figures import colors
+from helpers.figures.axis import Axis
 from helpers.figures.layers import named_runs, over_seeds
 from helpers.figures.marks import Mark, band
-from helpers.figures.panel import Axis, Panel
+from helpers.figures.panel import Panel
 
 
 def _panel(title: str, x: Axis, y: Axis, marks: list[Mark]) -> Panel:

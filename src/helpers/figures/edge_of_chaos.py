@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from helpers.feedforward.flow import Flow
 from helpers.figures import colors
+from helpers.figures.axis import Axis
 from helpers.figures.layers import (
     ACCURACY,
     bundle,
@@ -28,11 +29,15 @@ from helpers.figures.marks import (
     theory_line,
     vline,
 )
-from helpers.figures.panel import Axis, Panel
+from helpers.figures.panel import Panel
 from helpers.numerics import Floats
 
 _S_AXIS = Axis(
-    "Weights, s", -1.2, 3.2, ticks={-1: "0.5", 0: "1", 1: "2", 2: "4", 3: "8"}
+    "Weights, s",
+    -1.2,
+    3.2,
+    ticks={-1: "0.5", 0: "1", 1: "2", 2: "4", 3: "8"},
+    scale="log2",
 )
 _BIAS_AXIS = Axis("Bias variance", -0.025, 0.325)
 
@@ -94,7 +99,10 @@ def phase_panel(
     powers = np.log2(s)
     whole = range(math.ceil(powers[0] - 0.01), math.floor(powers[-1] + 0.01) + 1)
     x = Axis(
-        "Weights, s", *_outer_edges(powers), ticks={p: f"{2.0**p:g}" for p in whole}
+        "Weights, s",
+        *_outer_edges(powers),
+        ticks={p: f"{2.0**p:g}" for p in whole},
+        scale="log2",
     )
     marks = [
         heatmap(

@@ -5,12 +5,15 @@ from html import escape
 
 from helpers.figures.marks import Spec
 
+# The theme makes a "full-width" element wider than the text, where there is room.
+OPENING = '<div class="vg-explorer full-width tex2jax_ignore mathjax_ignore"'
+
 
 def compact(value: object) -> str:
     return json.dumps(value, separators=(",", ":"), allow_nan=False)
 
 
-def embedded(first: Spec, description: str, **settings: object) -> str:
+def embedded(first: Spec, description: str, name: str = "", **settings: object) -> str:
     """Return HTML for the frame `first`. An explorer's controls go in `settings`."""
     still = {
         "first": first,
@@ -22,7 +25,7 @@ def embedded(first: Spec, description: str, **settings: object) -> str:
     # No "<" may stand inside a script element, or a caption could close it.
     payload = compact(still | settings).replace("<", "\\u003c")
     return (
-        '<div class="vg-explorer tex2jax_ignore mathjax_ignore">'
+        f'{OPENING} data-name="{escape(name)}">'
         f'<script type="application/json">{payload}</script>'
         f"<noscript>{escape(description)}</noscript></div>"
     )

@@ -6,6 +6,7 @@ import numpy as np
 
 from helpers.feedforward.flow import Flow
 from helpers.figures import colors
+from helpers.figures.axis import Axis
 from helpers.figures.layers import (
     around_median,
     bundle,
@@ -15,6 +16,7 @@ from helpers.figures.layers import (
 )
 from helpers.figures.marks import (
     Mark,
+    backdrop,
     bars,
     dots,
     hline,
@@ -22,7 +24,7 @@ from helpers.figures.marks import (
     line,
     theory_line,
 )
-from helpers.figures.panel import Axis, Panel
+from helpers.figures.panel import Panel
 from helpers.numerics import Floats
 
 _BACKWARD, _FORWARD = "Gradient, going left", "Signal, going right"
@@ -115,7 +117,11 @@ def solved_panel(solved: Mapping[str, int], runs: int, chosen: str) -> Panel:
     rows = dict(enumerate(solved))
     places = [(run + 1, row) for row in rows for run in range(runs)]
     level = [[*solved].index(chosen)] * 2
-    marks = [line([0, runs + 1], level, color=colors.ACCENT, width=24, opacity=0.22)]
+    marks = [
+        backdrop(
+            line([0, runs + 1], level, color=colors.ACCENT, width=24, opacity=0.22)
+        )
+    ]
     for name, color, symbol, learned in [
         ("learned", colors.SIGNAL, "circle", True),
         ("failed", colors.BAD, "x", False),
@@ -127,7 +133,7 @@ def solved_panel(solved: Mapping[str, int], runs: int, chosen: str) -> Panel:
     return Panel(
         "Runs that learned the task",
         Axis("Runs", 0.3, runs + 0.7, ticks={n: str(n) for n in range(2, runs + 1, 2)}),
-        Axis("", len(rows) - 0.5, -0.5, ticks=ticks),
+        Axis("", len(rows) - 0.5, -0.5, ticks=ticks, scale="ticks"),
         marks,
     )
 
@@ -183,8 +189,7 @@ def cliff_panels(
     ]
     styles = [(colors.BAD, 5.0), (colors.SIGNAL, 2.0)]
     descents = [
-        # A leap of thousands would be drawn inexactly; off the axis is far enough.
-        line(range(len(path)), path.clip(-5, 5), color=color, name=name, width=width)
+        line(range(len(path)), path, color=color, name=name, width=width)
         for (name, path), (color, width) in zip(paths.items(), styles, strict=True)
     ]
     return [
@@ -251,7 +256,7 @@ def attention_panels(
         ),
         Panel(
             "By length of the sequence",
-            Axis("Length T", lengths[0], lengths[-1] + 0.1, ticks=ticks),
+            Axis("Length T", lengths[0], lengths[-1] + 0.1, ticks=ticks, scale="log10"),
             size,
             [
                 *around_median(lengths, deciles, 0.8, "Attention"),

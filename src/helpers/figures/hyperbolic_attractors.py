@@ -6,9 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from helpers.figures import colors
+from helpers.figures.axis import Axis
 from helpers.figures.layers import around_median, bundle, strokes
 from helpers.figures.marks import (
     Mark,
+    backdrop,
     band,
     dots,
     heatmap,
@@ -19,14 +21,14 @@ from helpers.figures.marks import (
     theory_line,
     vline,
 )
-from helpers.figures.panel import Axis, Panel
+from helpers.figures.panel import Panel
 from helpers.numerics import Floats
 from helpers.recurrent.attractors import Attractor
 from helpers.recurrent.bifurcation import Bifurcations
 from helpers.recurrent.phase_plane import Outline, PhasePlane
 from helpers.recurrent.uncertainty import Ball, Trial
 
-_BIT_ZERO = colors.SERIES[4]
+_BIT_ZERO = colors.SKY
 _FURTHER_REGIONS = (colors.SERIES[3], colors.SERIES[1])
 _GRADIENT_TITLE = "‖∂aₜ/∂a₀‖"
 _DOTS_DRAWN = 80  # each is an element that the browser restyles at every step
@@ -62,7 +64,7 @@ def _regions(plane: PhasePlane) -> list[Mark]:
         marks += _filled(basin, color, 0.09)
         marks += _filled(plane.reduced_sets[index], color, 0.24)
     borders = strokes(_inner_edges(plane))
-    return [*marks, line(*borders, color=colors.MUTED, width=1)]
+    return [*marks, backdrop(line(*borders, color=colors.MUTED, width=1))]
 
 
 def _inner_edges(plane: PhasePlane) -> Iterable[Floats]:
@@ -210,7 +212,7 @@ def score_panel(
             name="your start",
         ),
     ]
-    return Panel("The score of every start", x, y, marks, height=160, wide=True)
+    return Panel("The score of every start", x, y, marks, height=220)
 
 
 def _stripe(x: Floats, low: float, high: float, color: str, name: str) -> list[Mark]:

@@ -5,9 +5,10 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from helpers.figures import colors
+from helpers.figures.axis import Axis
 from helpers.figures.layers import ACCURACY, bundle, named_runs
 from helpers.figures.marks import bars, heatmap, hline, line, region, vline
-from helpers.figures.panel import Axis, Panel
+from helpers.figures.panel import Panel
 from helpers.numerics import Floats
 
 _IMAGE_SIDE = 8

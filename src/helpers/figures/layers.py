@@ -6,8 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from helpers.figures import colors
+from helpers.figures.axis import Axis
 from helpers.figures.marks import Mark, band, dots, hline, line, theory_line
-from helpers.figures.panel import Axis, Panel
+from helpers.figures.panel import Panel
 from helpers.figures.text import power_of_ten
 from helpers.numerics import Floats
 from helpers.numerics.gain import decades, trend, typical_gain
@@ -89,7 +90,7 @@ def named_runs(
 
 
 def diverged(x: ArrayLike, y: ArrayLike) -> Mark:
-    return dots(x, y, color=colors.THEORY, symbol="x", size=8, name="diverged")
+    return dots(x, y, color=colors.THEORY, symbol="x", size=7, name="diverged")
 
 
 def by_layer(

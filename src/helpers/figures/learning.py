@@ -6,10 +6,12 @@ from itertools import cycle
 import numpy as np
 
 from helpers.figures import colors
+from helpers.figures.axis import Axis
 from helpers.figures.contests import span
 from helpers.figures.layers import diverged, over_seeds, share_axis
 from helpers.figures.marks import dots, hline
-from helpers.figures.panel import Axis, Panel, plot
+from helpers.figures.panel import Panel, plot
+from helpers.figures.text import power_of_ten
 from helpers.training.comparison import best_runs
 from helpers.training.history import History
 
@@ -29,9 +31,17 @@ def training_panels(runs: Mapping[str, History]) -> list[Panel]:
         by_rate.append(dots(places, final.mean(axis=1), color=color))
         if (lost := run.diverged[order, :, -1].any(axis=1)).any():
             by_rate.append(diverged(places[lost], final.mean(axis=1)[lost]))
-        ticks |= {np.log10(rate): f"{rate:g}" for rate in run.learning_rates}
+        ticks |= {
+            np.log10(rate): power_of_ten(np.log10(rate)) for rate in run.learning_rates
+        }
     accuracy = share_axis("Held-out accuracy")
-    rates = Axis("Learning rate η", min(ticks) - 0.2, max(ticks) + 0.2, ticks=ticks)
+    rates = Axis(
+        "Learning rate η",
+        min(ticks) - 0.2,
+        max(ticks) + 0.2,
+        ticks=ticks,
+        scale="log10",
+    )
     return [
         plot("Each at its own best rate", by_epoch, "Epoch", accuracy),
         plot("At every learning rate", by_rate, rates, accuracy),
@@ -41,6 +51,7 @@ def training_panels(runs: Mapping[str, History]) -> list[Panel]:
 def describe_training(runs: Mapping[str, History]) -> str:
     """Give each named network's accuracy at its best rate, from worst seed to best."""
     scores = (
-        f"{n}, {span(best_runs(h))} at η = {h.best_rate:g}" for n, h in runs.items()
+        f"{n}, {span(best_runs(h))} at η = {power_of_ten(np.log10(h.best_rate))}"
+        for n, h in runs.items()
     )
     return f"Held-out accuracy over the seeds: {'; '.join(scores)}."

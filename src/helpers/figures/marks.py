@@ -5,7 +5,7 @@ build makes one for every position of every slider.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from html import escape
 from typing import Any
 
@@ -26,6 +26,11 @@ class Mark:
     trace: Spec  # without "x" or "y", it runs from one end of that axis to the other
     legend: tuple[Spec, ...] = ()
     on_top: bool = False
+
+    @property
+    def is_data(self) -> bool:
+        """Whether these are points to read, and not a rule, a label, an area or a map."""
+        return "hoverinfo" not in self.trace
 
 
 def plain(text: str) -> str:
@@ -281,3 +286,14 @@ def label(
         raise ValueError(f"anchor must be one of {', '.join(_SIDES)}, got {anchor!r}")
     words = _words([text], f"middle {_SIDES[anchor]}", color)
     return Mark({**_points([x], [y]), **words}, on_top=True)
+
+
+def edge_label(x: Values, y: Values, texts: Sequence[str]) -> Mark:
+    """How far data goes beyond the axes. A panel adds these itself."""
+    words = _words(texts, "middle center", palette.THEORY)
+    return Mark({**_points(x, y), **words, "meta": "off the axis"}, on_top=True)
+
+
+def backdrop(mark: Mark) -> Mark:
+    """Make a mark scenery, such as a contour: it is not saved, or marked where it leaves."""
+    return replace(mark, trace={**mark.trace, "hoverinfo": "skip"})

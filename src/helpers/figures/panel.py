@@ -1,7 +1,7 @@
 """One plot: two fixed axes and the marks between them."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -9,84 +9,24 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from helpers.figures import colors
+from helpers.figures.axis import Axis
+from helpers.figures.edges import edge_marks, show_hidden
 from helpers.figures.embedding import embedded
-from helpers.figures.marks import Mark, Spec, plain
-from helpers.figures.text import superscript
+from helpers.figures.marks import Mark, Spec
 from helpers.runtime import building
 
 if TYPE_CHECKING:
     import plotly.graph_objects as go
 
-_POWER_STEPS = (1, 2, 3, 4, 5, 10, 15, 20, 25, 50, 100, 200, 250, 500, 1000)
-_MOST_TICK_GAPS = 6
-# Finer than any screen, and a third of the size of full precision.
-_STEPS_PER_AXIS = 2000
-
-
-@dataclass(frozen=True)
-class Axis:
-    """An axis that stays at `low` to `high`, whatever is drawn.
-
-    With `powers`, the range and the data are base-10 logarithms and the ticks read
-    10⁻⁸. `ticks` maps positions to labels of your own.
-    """
-
-    title: str
-    low: float
-    high: float
-    powers: bool = False
-    ticks: Mapping[float, str] | None = None
-
-    def __post_init__(self) -> None:
-        if not math.isfinite(self.high - self.low) or self.low == self.high:
-            raise ValueError(
-                f"axis {self.title!r} needs two different, finite ends, "
-                f"got {self.low} and {self.high}"
-            )
-
-    @property
-    def _decimals(self) -> int:
-        return math.ceil(math.log10(_STEPS_PER_AXIS / abs(self.high - self.low)))
-
-    def _power_ticks(self) -> dict[float, str]:
-        low, high = sorted((self.low, self.high))
-        least = (high - low) / _MOST_TICK_GAPS
-        step = next((s for s in _POWER_STEPS if s >= least), math.ceil(least))
-        powers = range(math.ceil(low / step) * step, math.floor(high) + 1, step)
-        return {p: {0: "1", 1: "10"}.get(p, f"10{superscript(p)}") for p in powers}
-
-    def _hover(self, letter: str) -> str:
-        if self.powers:
-            return f"10<sup>%{{{letter}:.1f}}</sup>"
-        return f"%{{{letter}:.4~g}}"
-
-    def _layout(self) -> Spec:
-        layout = {
-            "title": {"text": plain(self.title), "standoff": 6, "font": {"size": 13}},
-            "range": [float(self.low), float(self.high)],
-            "type": "linear",
-            # Zooming would hijack scrolling on a phone, and move what must hold still.
-            "fixedrange": True,
-            "zeroline": False,
-            "showline": True,
-            "linecolor": colors.MUTED,
-            "gridcolor": colors.GRID,
-            "ticks": "outside",
-            "ticklen": 3,
-            "tickcolor": colors.MUTED,
-        }
-        ticks = self.ticks or (self._power_ticks() if self.powers else None)
-        if ticks:
-            layout["tickvals"] = [float(place) for place in ticks]
-            layout["ticktext"] = [plain(str(text)) for text in ticks.values()]
-        return layout
+_FARTHEST_DRAWN = 50  # in lengths of the axis
 
 
 @dataclass(frozen=True, eq=False)
 class Panel:
-    """A titled plot. Panels sit two to a row, unless `wide` or on a phone.
+    """A titled plot. A curve that leaves an axis is marked at the edge, with how far it goes.
 
-    `height` is in pixels; a `square` panel is as high as it is wide. A panel that ends
+    `height` is in pixels, and shrinks to fit the screen. A `wide` panel has a row to itself
+    where there is room; a `square` panel is as high as it is wide. A panel that ends
     a cell draws itself.
     """
 
@@ -102,22 +42,30 @@ class Panel:
         finished = dict(trace)
         for letter, axis in (("x", self.x), ("y", self.y)):
             # Rounding would make a heatmap's cells uneven.
-            decimals = axis._decimals + (3 if "z" in trace else 0)
+            decimals = axis.decimals + (3 if "z" in trace else 0)
+            # Plotly draws a line to a point that is very far off the axis inexactly.
+            room = _FARTHEST_DRAWN * abs(axis.high - axis.low)
             finished[letter] = (
-                trace[letter].round(decimals).tolist()
+                trace[letter]
+                .clip(axis.low - room, axis.low + room)
+                .round(decimals)
+                .tolist()
                 if letter in trace
                 else [float(axis.low), float(axis.high)]
             )
         if "hoverinfo" not in trace:
-            place = f"{self.x._hover('x')}, {self.y._hover('y')}"
+            place = f"{self.x.hover('x')}, {self.y.hover('y')}"
             finished["hovertemplate"] = f"{place}<extra>%{{fullData.name}}</extra>"
             if not trace["name"]:
                 finished["hovertemplate"] = f"{place}<extra></extra>"
         return finished
 
-    @property
+    @cached_property
     def _stacked(self) -> list[Mark]:
-        return sorted(self.marks, key=lambda mark: mark.on_top)
+        marks = show_hidden(self.marks, self.y)
+        return sorted(marks, key=lambda mark: mark.on_top) + edge_marks(
+            marks, self.x, self.y
+        )
 
     @cached_property
     def spec(self) -> Spec:
@@ -128,12 +76,13 @@ class Panel:
         return {
             "title": self.title,
             "wide": self.wide,
+            "scales": {"x": self.x.kind, "y": self.y.kind},
             "height": None if self.square else self.height,
             "legend": list(legend.values()),
             "data": [self._trace(mark.trace) for mark in marks],
             "layout": {
-                "xaxis": self.x._layout(),
-                "yaxis": self.y._layout(),
+                "xaxis": self.x.layout(),
+                "yaxis": self.y.layout(),
                 "margin": {
                     "l": max(60, 30 + 7 * longest_tick),
                     "r": 14,

@@ -3,9 +3,10 @@
 import numpy as np
 
 from helpers.figures import colors
+from helpers.figures.axis import Axis
 from helpers.figures.layers import describe_gain, over_seeds
 from helpers.figures.marks import theory_line
-from helpers.figures.panel import Axis, Panel
+from helpers.figures.panel import Panel
 from helpers.figures.text import power_of_ten
 from helpers.numerics import Floats
 from helpers.playground import Outcome, Setting

@@ -5,9 +5,10 @@ from collections.abc import Mapping
 import numpy as np
 
 from helpers.figures import colors
+from helpers.figures.axis import Axis
 from helpers.figures.layers import over_seeds
 from helpers.figures.marks import hline, line
-from helpers.figures.panel import Axis, Panel
+from helpers.figures.panel import Panel
 from helpers.numerics import Floats
 
 _MEMORY_COLORS = (colors.MUTED, colors.ACCENT, colors.SERIES[4], colors.SIGNAL)

@@ -3,8 +3,9 @@
 import numpy as np
 
 from helpers.figures import colors
+from helpers.figures.axis import Axis
 from helpers.figures.marks import band, dots, hline, label, line, theory_line
-from helpers.figures.panel import Axis, Panel
+from helpers.figures.panel import Panel
 from helpers.numerics import Floats
 from helpers.recurrent.latch import Latch
 

@@ -24,6 +24,7 @@ function indexOfValue(control, text, notes) {
 export function readAddress(search, controls, start) {
   const found = { position: null, pinned: null, notes: [] };
   for (const [key, text] of new URLSearchParams(search)) {
+    if (key === "figure") continue;
     const isPinned = key.startsWith(PINNED);
     const name = isPinned ? key.slice(PINNED.length) : key;
     const axis = controls.findIndex((control) => control.name === name);
@@ -43,11 +44,11 @@ export function readAddress(search, controls, start) {
   return found;
 }
 
-export function addressOf(href, controls, position, pinned) {
+export function addressOf(href, controls, position, pinned, figure = "") {
   const pairs = (indices, prefix) =>
     controls.map((control, axis) => [prefix + control.name, control.values[indices[axis]]]);
   const url = new URL(href);
-  url.hash = "";
-  url.search = new URLSearchParams([...pairs(position, ""), ...(pinned ? pairs(pinned, PINNED) : [])]);
+  url.hash = figure;
+  url.search = new URLSearchParams([...(figure ? [["figure", figure]] : []), ...pairs(position, ""), ...(pinned ? pairs(pinned, PINNED) : [])]);
   return url.href;
 }

@@ -19,6 +19,7 @@ function labelled(control, input) {
 function playButton(control, input, onMove) {
   const last = control.values.length - 1;
   let timer = null;
+  let rewind = false;
   const setPlaying = (playing) => {
     clearInterval(timer);
     timer = playing ? setInterval(step, Math.min(700, (1000 * PLAY_SECONDS) / last)) : null;
@@ -31,10 +32,16 @@ function playButton(control, input, onMove) {
     if (next === last) setPlaying(false);
   };
   const node = button("", () => {
-    if (!timer && input.valueAsNumber === last) onMove(0);
+    if (!timer && (rewind || input.valueAsNumber === last)) onMove(0);
+    rewind = false;
     setPlaying(!timer);
   }, "vg-play");
-  input.addEventListener("input", () => setPlaying(false));
+  for (const type of ["input", "vg-jump"]) {
+    input.addEventListener(type, () => {
+      setPlaying(false);
+      rewind = type === "vg-jump";
+    });
+  }
   setPlaying(false);
   return node;
 }

@@ -1,6 +1,11 @@
 // A frame on screen: panels, caption, code and a pinned frame. Both back ends use it.
 
 import { element, PanelView, withGhost } from "./panel.js";
+import { saveCsv, saveImage } from "./saving.js";
+
+const LOWEST_PLOT = 170;
+const SQUARE_PLOT = 400;
+const LECTURE_ZOOM = 1.5;
 
 export function button(text, onClick, className = "") {
   const node = element("button", `vg-button ${className}`, text);
@@ -34,19 +39,43 @@ export class FigureView {
     this.panels.setAttribute("aria-label", description);
     this.caption = element("p", "vg-caption");
     this.caption.setAttribute("aria-live", "polite");
+    this.longest = element("p", "vg-longest");
+    const captions = element("div", "vg-captions");
+    captions.append(this.caption, this.longest);
+    this.tabs = element("div", "vg-tabs");
+    this.tab = 0;
+    this.stage = element("div", "vg-stage");
+    this.stage.append(this.tabs, this.panels, captions);
     this.pinnedCaption = element("p", "vg-pinned");
     this.tools = element("div", "vg-tools");
     if (onPin) this.tools.append((this.pinButton = button("", onPin, "vg-pin")));
+    this.fullButton = button("Full screen", () => this.enlarge(!this.full), "vg-enlarge");
+    const name = () => root.id || "figure";
+    this.tools.append(
+      this.fullButton,
+      button("Save image", () => saveImage(this.frame, name())),
+      button("Save CSV", () => saveCsv(this.frame, name())),
+    );
+    root.addEventListener("fullscreenchange", () => document.fullscreenElement || this.enlarge(false));
+    root.addEventListener("keydown", (event) => event.key === "Escape" && this.enlarge(false));
     this.code = element("pre");
     this.code.tabIndex = 0;
     this.codeBox = element("div", "vg-code");
     this.codeBox.append(copyButton("Copy code", () => this.frame.code), this.code);
     const words = element("details", "vg-words");
-    words.append(element("summary", "", "This figure in words"), element("p", "", description));
-    root.append(this.panels, this.caption, this.pinnedCaption, this.tools, this.codeBox, words);
+    words.append(element("summary", "", "In words"), element("p", "", description));
+    this.tools.append(words);
+    root.append(this.stage, this.pinnedCaption, this.tools, this.codeBox);
 
     this.resizes = new ResizeObserver(() => requestAnimationFrame(() => this.draw()));
     this.resizes.observe(this.panels);
+    this.onResize = () => this.draw();
+    this.onPrint = (event) => {
+      this.printing = event.type === "beforeprint";
+      this.show(this.frame);
+    };
+    window.addEventListener("resize", this.onResize);
+    for (const type of ["beforeprint", "afterprint"]) window.addEventListener(type, this.onPrint);
     this.themes = new MutationObserver(() => this.isDark() !== this.dark && this.show(this.frame));
     for (const host of [document.documentElement, document.body]) {
       this.themes.observe(host, { attributes: true });
@@ -56,7 +85,7 @@ export class FigureView {
   // The book, JupyterLab and editors each flag a dark theme in their own way, but all use light text.
   isDark() {
     const [, green] = getComputedStyle(this.root).color.match(/[\d.]+/g) ?? [];
-    return green > 140;
+    return green > 140 && !this.printing;
   }
 
   show(frame) {
@@ -71,12 +100,50 @@ export class FigureView {
       const shown = withGhost(panel, comparable && pinned, this.palette.muted);
       this.views[index].frame({ ...shown, wide }, this.dark ? this.palette.onDark : {});
     });
+    const titles = frame.panels.map((panel) => panel.title);
+    while (this.tabs.children.length > titles.length) this.tabs.lastChild.remove();
+    titles.forEach((title, index) => {
+      if (!this.tabs.children[index]) this.tabs.append(button("", () => this.choose(index)));
+      this.tabs.children[index].textContent = title;
+    });
+    this.panels.dataset.count = titles.length;
+    this.panels.style.setProperty("--vg-tallest", `${Math.max(0, ...frame.panels.map((panel) => panel.height ?? SQUARE_PLOT))}px`);
     this.caption.textContent = frame.caption;
     this.pinnedCaption.textContent = this.pinned ? `Pinned, in grey: ${this.pinned.caption}` : "";
     if (this.pinButton) this.pinButton.textContent = this.pinned ? "Unpin" : "Pin this curve";
     this.code.textContent = frame.code;
     this.codeBox.hidden = !frame.code;
+    this.choose(Math.min(this.tab, titles.length - 1));
+  }
+
+  choose(tab) {
+    this.tab = tab;
+    this.views.forEach((view, index) => {
+      view.node.classList.toggle("vg-chosen", index === tab);
+      this.tabs.children[index].setAttribute("aria-pressed", index === tab);
+    });
     this.draw();
+  }
+
+  enlarge(full) {
+    if (full === Boolean(this.full)) return;
+    this.full = full;
+    this.root.classList.toggle("vg-full", full);
+    this.fullButton.textContent = full ? "Close" : "Full screen";
+    // Where a browser has no full screen, as on an iPhone, the class alone fills the window.
+    if (full) this.root.requestFullscreen?.().catch(() => {});
+    else if (document.fullscreenElement) document.exitFullscreen();
+    this.draw();
+  }
+
+  // The style sheet shrinks the plots to fit the screen. If that leaves them too low, show one at a time.
+  fit() {
+    const key = [innerWidth, innerHeight, this.root.clientWidth, this.full, this.printing, this.views.length].join();
+    if (key === this.fitted) return;
+    this.fitted = key;
+    this.root.classList.remove("vg-tabbed");
+    const cramped = this.views.some((view) => view.plot.clientHeight < LOWEST_PLOT);
+    this.root.classList.toggle("vg-tabbed", cramped && this.views.length > 1 && !this.printing);
   }
 
   wake() {
@@ -85,9 +152,11 @@ export class FigureView {
   }
 
   draw() {
+    if (!this.frame) return;
+    this.fit();
     if (!this.awake) return;
     // Measuring between two draws would make the browser lay out the page each time.
-    for (const view of this.views) view.measure();
+    for (const view of this.views) view.measure(this.full && innerWidth >= 1000 ? LECTURE_ZOOM : 1);
     for (const view of this.views) view.draw();
     this.root.dataset.drawn = "";
   }
@@ -95,5 +164,7 @@ export class FigureView {
   close() {
     this.resizes.disconnect();
     this.themes.disconnect();
+    window.removeEventListener("resize", this.onResize);
+    for (const type of ["beforeprint", "afterprint"]) window.removeEventListener(type, this.onPrint);
   }
 }

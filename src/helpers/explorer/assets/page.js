@@ -28,21 +28,23 @@ class PageExplorer {
     this.inputs = this.controls.map((control, axis) =>
       makeControl(control, (index) => this.moveTo(this.position.with(axis, index))),
     );
-    this.presets = settings.presets.map(([title, position]) => button(title, () => this.moveTo(position)));
+    this.presets = settings.presets.map(([title, position]) => button(title, () => this.jumpTo(position)));
     const presetRow = element("div", "vg-presets");
     const controlRow = element("div", "vg-controls");
     presetRow.append(...this.presets);
     controlRow.append(...this.inputs.map((input) => input.node));
-    root.append(this.notice, presetRow, controlRow);
 
     this.figure = new FigureView(root, palette, settings.description, settings.pin && (() => this.togglePin()));
-    this.figure.show(settings.first);
+    this.figure.stage.prepend(this.notice, presetRow, controlRow);
+    this.figure.longest.textContent = settings.longest ?? "";
+    this.figure.fullButton.before(copyButton("Copy link", () => this.address(root.id)));
     this.showPosition();
-    if (settings.address) this.followAddress();
+    this.figure.show(settings.first);
+    const named = new URLSearchParams(location.search).get("figure");
+    if (named ? named === root.id : settings.address) this.followAddress();
   }
 
   followAddress() {
-    this.figure.tools.append(copyButton("Copy link", () => this.address()));
     const { position, pinned, notes } = readAddress(location.search, this.controls, this.settings.start);
     this.notice.textContent = notes.slice(0, 3).join(" ");
     this.position = position ?? this.position;
@@ -52,8 +54,13 @@ class PageExplorer {
     if (location.search && !location.hash) this.root.scrollIntoView({ behavior: "instant" });
   }
 
-  address() {
-    return addressOf(location.href, this.controls, this.position, this.pinned);
+  address(figure) {
+    return addressOf(location.href, this.controls, this.position, this.pinned, figure);
+  }
+
+  jumpTo(position) {
+    for (const input of this.root.querySelectorAll("input[type=range]")) input.dispatchEvent(new Event("vg-jump"));
+    this.moveTo(position);
   }
 
   togglePin() {
@@ -96,11 +103,11 @@ class PageExplorer {
     this.root.dataset.position = this.position;
   }
 
-  // A control that does nothing here, such as the leak of a ReLU, should look it.
+  // A slider that does nothing here, such as the leak of a ReLU, should look it.
   disableIdleControls(stored) {
     const here = JSON.stringify(stored(this.position));
     this.controls.forEach((control, axis) => {
-      const idle = control.values.every((_, index) => JSON.stringify(stored(this.position.with(axis, index))) === here);
+      const idle = control.slider && !control.play && control.values.every((_, index) => JSON.stringify(stored(this.position.with(axis, index))) === here);
       for (const input of this.inputs[axis].node.querySelectorAll("input, select, button")) input.disabled = idle;
     });
   }
@@ -126,8 +133,14 @@ export function start(palette) {
   const firstLook = Promise.allSettled([explorers[0].wake(), ...explorers.map((explorer) => explorer.wakeWhenNear())]);
   const painted = () => new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)));
 
+  // Figures and math change the page's length after the browser has jumped to the anchor.
+  let moved = false;
+  for (const type of ["wheel", "touchmove", "keydown", "pointerdown"]) addEventListener(type, () => (moved = true), { once: true });
+  const land = () => moved || document.querySelector(".vg-explorer:target")?.scrollIntoView({ behavior: "instant" });
+  firstLook.then(land);
+
   // Typesetting a whole chapter blocks the page, so its first figure and those in view go first.
   if (window.MathJax) {
-    MathJax.startup = { pageReady: () => firstLook.then(painted).then(() => MathJax.startup.defaultPageReady()) };
+    MathJax.startup = { pageReady: () => firstLook.then(painted).then(() => MathJax.startup.defaultPageReady()).then(land) };
   }
 }

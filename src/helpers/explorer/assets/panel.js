@@ -56,13 +56,23 @@ function neverEmpty(trace) {
   return trace.x.length ? trace : { ...trace, x: [null], y: [null] };
 }
 
+function enlarged(value, zoom, isLength = false) {
+  if (typeof value === "number") return isLength ? value * zoom : value;
+  if (Array.isArray(value)) return value.map((item) => enlarged(item, zoom));
+  if (value === null || typeof value !== "object") return value;
+  return Object.fromEntries(
+    Object.entries(value).map(([key, item]) => [key, enlarged(item, zoom, isLength || key === "size" || key === "margin")]),
+  );
+}
+
 export class PanelView {
   constructor() {
     this.title = element("div", "vg-title");
     this.legend = element("div", "vg-legend");
     this.plot = element("div", "vg-plot");
     this.node = element("div", "vg-panel");
-    this.node.append(this.title, this.legend, this.plot);
+    this.node.append(this.title, this.legend, element("div", "vg-room"));
+    this.node.lastChild.append(this.plot);
   }
 
   // Everything but the plot, which is slow: this much is enough to lay out the page.
@@ -76,28 +86,27 @@ export class PanelView {
     this.legend.replaceChildren(...this.panel.legend.map(legendEntry));
     this.node.classList.toggle("vg-wide", panel.wide);
     this.node.classList.toggle("vg-square", panel.height === null);
-    this.plot.style.height = panel.height === null ? "" : `${panel.height}px`;
   }
 
-  measure() {
+  measure(zoom) {
     const { clientWidth: width, clientHeight: height } = this.plot;
-    this.box = { width, height, family: getComputedStyle(this.node).fontFamily };
+    this.box = { width, height, zoom, family: getComputedStyle(this.node).fontFamily };
   }
 
   draw() {
-    const { width, height, family } = this.box;
+    const { width, height, zoom, family } = this.box;
     if (width === 0) return;
     const data = this.panel.data.map(neverEmpty);
     const before = this.drawn;
     this.drawn = {
-      scenery: JSON.stringify([data.map(scenery), this.panel.layout, width, height]),
+      scenery: JSON.stringify([data.map(scenery), this.panel.layout, width, height, zoom]),
       traces: data.map((trace) => JSON.stringify(trace)),
     };
     if (this.drawn.scenery === before?.scenery) {
       return this.move(data, this.drawn.traces.findIndex((trace, index) => trace !== before.traces[index]));
     }
     // Plotly writes into what it is given.
-    const [traces, layout] = structuredClone([data, this.panel.layout]);
+    const [traces, layout] = enlarged([data, this.panel.layout], zoom);
     layout.font.family = family;
     for (const layer of this.plot.querySelectorAll(".vg-still")) layer.classList.replace("vg-still", "mlayer");
     Plotly.react(this.plot, traces, { ...layout, width, height, dragmode: false }, {

@@ -1,0 +1,40 @@
+"""What a reader can answer in the built book, and how to run what they cannot."""
+
+import re
+
+from docutils import nodes
+from sphinx.application import Sphinx
+
+from helpers.book.checks import BookError
+from helpers.exercises.on_the_page import RUN_LIVE
+
+_VERDICT = re.compile(r"<!-- (yes|no): .+ -->")
+
+
+def _require_choices(app: Sphinx, doctree: nodes.document) -> None:
+    for box in doctree.findall(nodes.admonition):
+        if "predict" not in box["classes"]:
+            continue
+        verdicts = [
+            _VERDICT.findall(item.astext()) for item in box.findall(nodes.list_item)
+        ]
+        if (
+            verdicts.count(["yes"]) != 1
+            or not 0 < verdicts.count(["no"]) == len(verdicts) - 1
+        ):
+            raise BookError(
+                f"in {app.env.docname}, a Predict box needs a list of choices, of which one ends "
+                f"in <!-- yes: why --> and the others in <!-- no: hint -->: {box.astext()}"
+            )
+
+
+def _say_how_to_try(_app: Sphinx, doctree: nodes.document) -> None:
+    for cell in doctree.findall(nodes.container):
+        if "tag_try-it" in cell["classes"]:
+            note = f'<p class="vg-run-live">To change this cell, {RUN_LIVE}.</p>'
+            cell.append(nodes.raw("", note, format="html"))
+
+
+def connect(app: Sphinx) -> None:
+    app.connect("doctree-read", _require_choices)
+    app.connect("doctree-read", _say_how_to_try)

@@ -1,0 +1,2 @@
+declare const Stemmer: new () => { stemWord(word: string): string };
+declare const stopwords: Iterable<string>;

@@ -1,0 +1,75 @@
+"""Read the finished pages: check each link between them, and index their sections."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
+
+from bs4 import BeautifulSoup, Tag
+from sphinx.application import Sphinx
+
+from helpers.book.assets import script
+from helpers.book.checks import BookError
+
+Pages = dict[Path, BeautifulSoup]
+
+_NOT_PROSE = (
+    "script, noscript, style, .headerlink, .cell, .math, .solution, .toctree-wrapper"
+)
+
+
+def broken_links(pages: Pages) -> Iterator[str]:
+    anchors = {
+        path: {tag["id"] for tag in page.select("[id]")} for path, page in pages.items()
+    }
+    for path, page in pages.items():
+        for link in page.select("article a[href], nav a[href]"):
+            url = urlsplit(str(link["href"]))
+            target = (path.parent / unquote(url.path)).resolve() if url.path else path
+            fragment = unquote(url.fragment)
+            lost = fragment and fragment not in anchors.get(target, ())
+            if not url.scheme and (lost or not target.exists()):
+                yield f"{path.name}: {link['href']}"
+
+
+def _text(tag: Tag) -> str:
+    return " ".join(tag.get_text().split())
+
+
+def _sections(address: str, page: BeautifulSoup) -> Iterator[dict[str, str]]:
+    """Yield each section without those inside it. This takes the page apart."""
+    for tag in page.select(_NOT_PROSE):
+        tag.extract()
+    for block in page.select("article :is(p, td, th, dt)"):
+        block.append(" ")
+    chapter = _text(page.select("article h1")[0])
+    for section in reversed(page.select("article section[id]")):
+        title = _text(section.extract().select("h1, h2, h3, h4")[0].extract())
+        place = f"{address}#{section['id']}"
+        yield {"url": place, "chapter": chapter, "title": title, "text": _text(section)}
+
+
+def _finish(app: Sphinx, error: Exception | None) -> None:
+    if error or app.config.only_page:
+        return
+    site = Path(app.outdir).resolve()
+    pages = {
+        path: BeautifulSoup(path.read_bytes(), "html.parser")
+        for path in (site / f"{name}.html" for name in sorted(app.env.found_docs))
+    }
+    if broken := sorted(set(broken_links(pages))):
+        raise BookError(f"these links lead nowhere: {'; '.join(broken)}")
+    index = [
+        section
+        for path, page in pages.items()
+        for section in _sections(path.relative_to(site).as_posix(), page)
+    ]
+    # In place of Sphinx's search, which finds only pages and cannot quote them from file://.
+    (site / "searchindex.js").write_text(
+        f"searchBook({json.dumps(index)});", encoding="utf-8"
+    )
+    (site / "_static/searchtools.js").write_text(script("search.js"), encoding="utf-8")
+
+
+def connect(app: Sphinx) -> None:
+    app.connect("build-finished", _finish)

@@ -1,0 +1,91 @@
+"""An axis: its fixed ends, its ticks, and the numbers that its positions stand for."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from helpers.figures import colors
+from helpers.figures.marks import Spec, plain
+from helpers.figures.text import power_of_ten, superscript
+from helpers.validation import one_of
+
+_POWER_STEPS = (1, 2, 3, 4, 5, 10, 15, 20, 25, 50, 100, 200, 250, 500, 1000)
+_MOST_TICK_GAPS = 6
+# Finer than any screen, and a third of the size of full precision.
+_STEPS_PER_AXIS = 2000
+
+
+@dataclass(frozen=True)
+class Axis:
+    """An axis that stays at `low` to `high`, whatever is drawn.
+
+    With `powers`, the range and the data are base-10 logarithms and the ticks read
+    10⁻⁸. `ticks` maps positions to labels of your own. If positions are not the numbers
+    that they stand for, `scale` says what they are: "log10", "log2", "nines" for
+    −log10(1 − share), or "ticks" for the number or name of the nearest tick.
+    """
+
+    title: str
+    low: float
+    high: float
+    powers: bool = False
+    ticks: Mapping[float, str] | None = None
+    scale: str = "linear"
+
+    def __post_init__(self) -> None:
+        one_of("scale", self.scale, ("linear", "log10", "log2", "nines", "ticks"))
+        if not math.isfinite(self.high - self.low) or self.low == self.high:
+            raise ValueError(
+                f"axis {self.title!r} needs two different, finite ends, "
+                f"got {self.low} and {self.high}"
+            )
+
+    @property
+    def kind(self) -> str:
+        return "log10" if self.powers else self.scale
+
+    def number(self, position: float) -> str:
+        """Write the number that a position stands for."""
+        if self.kind in ("log10", "log2"):
+            return power_of_ten(
+                position * (1 if self.kind == "log10" else math.log10(2))
+            )
+        size = power_of_ten(math.log10(abs(position))) if position else "0"
+        return f"−{size}" if position < 0 else size
+
+    @property
+    def decimals(self) -> int:
+        return math.ceil(math.log10(_STEPS_PER_AXIS / abs(self.high - self.low)))
+
+    def _power_ticks(self) -> dict[float, str]:
+        low, high = sorted((self.low, self.high))
+        least = (high - low) / _MOST_TICK_GAPS
+        step = next((s for s in _POWER_STEPS if s >= least), math.ceil(least))
+        powers = range(math.ceil(low / step) * step, math.floor(high) + 1, step)
+        return {p: {0: "1", 1: "10"}.get(p, f"10{superscript(p)}") for p in powers}
+
+    def hover(self, letter: str) -> str:
+        if self.powers:
+            return f"10<sup>%{{{letter}:.1f}}</sup>"
+        return f"%{{{letter}:.4~g}}"
+
+    def layout(self) -> Spec:
+        layout = {
+            "title": {"text": plain(self.title), "standoff": 6, "font": {"size": 13}},
+            "range": [float(self.low), float(self.high)],
+            "type": "linear",
+            # Zooming would hijack scrolling on a phone, and move what must hold still.
+            "fixedrange": True,
+            "zeroline": False,
+            "showline": True,
+            "linecolor": colors.MUTED,
+            "gridcolor": colors.GRID,
+            "ticks": "outside",
+            "ticklen": 3,
+            "tickcolor": colors.MUTED,
+        }
+        ticks = self.ticks or (self._power_ticks() if self.powers else None)
+        if ticks:
+            layout["tickvals"] = [float(place) for place in ticks]
+            layout["ticktext"] = [plain(str(text)) for text in ticks.values()]
+        return layout
