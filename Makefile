@@ -2,8 +2,9 @@ PYTHON ?= python3
 PORT ?= 8000
 BIN := .venv/bin
 INSTALLED := .venv/installed
+WEB_INSTALLED := .venv/web-installed
 
-.PHONY: book page preview lab test lint bench mutants seeds released
+.PHONY: book page preview lab web test lint bench mutants seeds released
 
 book: $(INSTALLED)  ## Run and check every page, and write _build/html
 	$(BIN)/python -m helpers.book
@@ -18,18 +19,24 @@ preview: $(INSTALLED)  ## Serve the book on this machine, building it if need be
 lab: $(INSTALLED)  ## Open the notebooks in JupyterLab
 	$(BIN)/jupyter lab --LabApp.default_url=/lab/tree/notebooks
 
-lint: $(INSTALLED)
+web: $(WEB_INSTALLED)  ## Build the lab's script and kernels from web/; needs Node
+	node web/build.js $(BIN)/python
+
+lint: $(INSTALLED) $(WEB_INSTALLED)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	npm --prefix web run lint
+	node web/build.js $(BIN)/python --check
 
 test: lint book  ## Lint, build the book, and run the unit and browser tests
+	npm --prefix web test
 	command -v chromium || command -v chromium-browser || $(BIN)/playwright install chromium
 	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist worksteal
 
 bench: $(INSTALLED)  ## Print speed and memory ratios, and each page's budgets
 	test -f _build/html/index.html || $(MAKE) book
-	set -e; for name in feedforward recurrent clinic pages; do \
+	set -e; for name in feedforward recurrent clinic lab pages; do \
 		OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 MKL_NUM_THREADS=1 \
 		$(BIN)/python benchmarks/$$name.py; done
 
@@ -46,4 +53,9 @@ $(INSTALLED): requirements.txt pyproject.toml
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet -r requirements.txt
 	$(BIN)/pip install --quiet --no-deps -e .
+	touch $@
+
+$(WEB_INSTALLED): $(INSTALLED) web/requirements.txt web/package-lock.json
+	$(BIN)/pip install --quiet -r web/requirements.txt
+	npm --prefix web ci --ignore-scripts
 	touch $@

@@ -2,7 +2,7 @@ title: Vanishing Gradients
 author: The Vanishing Gradients authors
 copyright: "2026"
 only_build_toc_files: true
-exclude_patterns: [".*", _build, build]
+exclude_patterns: [".*", _build, build, web]
 
 execute:
   execute_notebooks: inline  # the only mode in which {eval} works

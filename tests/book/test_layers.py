@@ -18,6 +18,7 @@ ORDER = {
             "book",
             "exercises",
             "claims",
+            "lab",
             "explorer",
             "figures",
             "playground",

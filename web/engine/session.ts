@@ -1,0 +1,162 @@
+// Runs in step with each other, trained in short slices between which orders are heard.
+
+import type { Heap } from "./heap.ts";
+import { type Report, Run } from "./run.ts";
+import { savedRun } from "./saved.ts";
+import { MOST_STEPS, type Settings } from "./settings.ts";
+import { bitTask, type Task } from "./tasks.ts";
+
+const SLICE_MS = 10;
+const REPORT_MS = 80;
+
+export interface Training {
+  /** The step at which to pause. */
+  until: number;
+  /** Pause too at a checkpoint where the first network is this accurate. */
+  goal?: number;
+  /** The most updates a second, for what would be over too soon to watch. */
+  pace?: number;
+}
+
+export type Order =
+  | { kind: "start"; id: number; networks: Settings[]; latch: boolean }
+  | ({ kind: "train" } & Training)
+  | { kind: "step" }
+  | { kind: "pause" }
+  | { kind: "save"; address: string };
+
+export type News = { id: number } & (
+  | { kind: "report"; reports: Report[]; running: boolean; seconds: number; heard: number }
+  | { kind: "saved"; file: Blob }
+  | { kind: "error"; message: string }
+);
+
+export class Session {
+  private readonly orders: Order[] = [];
+  private runs: Run[] = [];
+  private training?: Training;
+  private id = 0;
+  /** The orders obeyed or dropped so far, by which the page knows a report to be current. */
+  private heard = 0;
+  private seconds = 0;
+  private reportDue = 0;
+  private busy = false;
+
+  /** `breathe` lets waiting messages in. */
+  constructor(
+    private readonly heap: Heap,
+    private readonly digits: Task | undefined,
+    private readonly tell: (news: News) => void,
+    private readonly breathe: () => Promise<unknown>,
+  ) {}
+
+  /** Resolves once there is nothing left to do, unless an earlier call is still at work. */
+  async hear(order: Order): Promise<void> {
+    // A new start makes every earlier order pointless.
+    if (order.kind === "start") this.heard += this.orders.splice(0).length;
+    this.orders.push(order);
+    if (this.busy) return;
+    this.busy = true;
+    while (this.orders.length || this.training) {
+      try {
+        const next = this.orders.shift();
+        await (next ? this.obey(next) : this.slice(this.training as Training));
+      } catch (error) {
+        [this.runs, this.training] = [[], undefined];
+        const message =
+          error instanceof RangeError
+            ? "This device has too little memory for that. Lower the depth, the width or the batch."
+            : `The network could not be run: ${(error as Error).message}.`;
+        this.tell({ id: this.id, kind: "error", message });
+      }
+    }
+    this.busy = false;
+  }
+
+  /** Drive `work` to its end and return its result, or give it up for a new start. */
+  private async inSlices<T>(work: Generator<void, T>): Promise<T | undefined> {
+    for (let due = performance.now() + SLICE_MS; ;) {
+      const { done, value } = work.next();
+      if (done) return value;
+      if (performance.now() < due) continue;
+      await this.breathe();
+      if (this.orders[0]?.kind === "start") return undefined;
+      due = performance.now() + SLICE_MS;
+    }
+  }
+
+  private *build(networks: Settings[], latch: boolean): Generator<void, Run[]> {
+    const task = networks[0].mode === "time" ? bitTask(networks[0]) : (this.digits as Task);
+    const runs = [];
+    for (const settings of networks) runs.push(yield* Run.build(this.heap, task, settings, latch));
+    return runs;
+  }
+
+  private *write(address: string): Generator<void, Blob> {
+    const pieces = [];
+    for (const piece of savedRun(this.runs[0], address, this.seconds)) {
+      pieces.push(new Blob([piece]));
+      yield;
+    }
+    return new Blob(pieces, { type: "application/json" });
+  }
+
+  private async obey(order: Order): Promise<void> {
+    this.heard++;
+    if (order.kind === "start") {
+      [this.id, this.runs, this.training, this.seconds] = [order.id, [], undefined, 0];
+      await this.breathe();
+      if (this.orders[0]?.kind === "start") return;
+      this.heap.clear();
+      this.runs = (await this.inSlices(this.build(order.networks, order.latch))) ?? [];
+    }
+    if (!this.runs.length) return;
+    if (order.kind === "train") this.training = order;
+    else if (order.kind === "pause") this.training = undefined;
+    else if (order.kind === "step") return this.slice({ until: this.step + 1 });
+    else if (order.kind === "save") {
+      const file = await this.inSlices(this.write(order.address));
+      if (file) this.tell({ id: this.id, kind: "saved", file });
+    }
+    this.report();
+  }
+
+  private get step(): number {
+    return Math.max(...this.runs.map((run) => run.step));
+  }
+
+  private async slice({ until, goal = Infinity, pace }: Training): Promise<void> {
+    const [began, first, [own]] = [performance.now(), this.step, this.runs];
+    const over = () =>
+      this.step >= Math.min(until, MOST_STEPS) ||
+      own.failure !== "" ||
+      own.history[own.history.length - 1].accuracy >= goal;
+    const most = pace ? Math.ceil(pace / 20) : Infinity;
+    while (!over() && this.step - first < most && performance.now() - began < SLICE_MS) {
+      for (const run of this.runs) run.update();
+    }
+    if (over()) this.training = undefined;
+    else {
+      if (performance.now() > this.reportDue) this.report();
+      const early = pace ? began + (1000 * (this.step - first)) / pace - performance.now() : 0;
+      await (early > 0 ? new Promise((wake) => setTimeout(wake, early)) : this.breathe());
+    }
+    this.seconds += (performance.now() - began) / 1000;
+    if (!this.training) this.report();
+  }
+
+  private report(): void {
+    const [began, running] = [performance.now(), this.training !== undefined];
+    const reports = this.runs.map((run) => run.report(!running));
+    this.tell({
+      id: this.id,
+      kind: "report",
+      reports,
+      running,
+      seconds: this.seconds,
+      heard: this.heard,
+    });
+    // A reading costs about an update, so a slow network reports less often.
+    this.reportDue = running ? began + Math.max(REPORT_MS, 10 * (performance.now() - began)) : 0;
+  }
+}

@@ -1,0 +1,84 @@
+// Two networks and one button: the lab with everything else left out.
+
+import type { Settings } from "../engine/settings.ts";
+import { addressOf, readAddress } from "./address.ts";
+import { accuracyOf, describeProgress } from "./caption.ts";
+import { accuracyChart, movedChart } from "./charts.ts";
+import { button, element, painter, setText, withRole } from "./dom.ts";
+import { type Figure, meanDigit, showState, waitingWords } from "./figure.ts";
+import { Picture, pictureLegend } from "./picture.ts";
+import { Plot } from "./plot.ts";
+import { count, nameOf, percent } from "./text.ts";
+import { Trainer } from "./trainer.ts";
+
+const PACE = 150;
+
+export function race(figure: Figure): { trainer: Trainer } {
+  const { position } = readAddress(figure.address);
+  const networks = [position.settings, position.pinned as Settings];
+  const { steps } = position.settings;
+  const names = networks.map((settings, i) => nameOf(settings, networks[1 - i]));
+  const trainer = new Trainer(figure, painter(figure.root, draw));
+  const isOver = () => trainer.reports[0]?.step >= steps;
+
+  const train = button(
+    "Train both",
+    () => {
+      if (trainer.running) return trainer.halt("pause");
+      if (isOver()) trainer.start(networks);
+      trainer.train({ until: steps, pace: PACE });
+    },
+    "lab-train",
+  );
+  const status = element("span", "lab-status");
+  const link = element("a", "", "Open in the lab");
+  link.href = `../notebooks/playground.html?${addressOf(position)}`;
+  link.hidden = figure.live;
+  const notice = withRole(element("p", "lab-notice"), "alert");
+  const pictures = networks.map(() => new Picture(meanDigit(figure)));
+  const plots = [new Plot(), new Plot()];
+  const caption = element("p", "lab-caption");
+  figure.root.classList.add("lab-racing");
+  figure.root.append(
+    element("div", "lab-bar", train, status, link),
+    notice,
+    element("div", "lab-pictures", ...pictures.map(({ node }) => node), pictureLegend()),
+    element("div", "lab-pair", ...plots.map(({ node }) => node)),
+    caption,
+  );
+
+  function draw(): void {
+    const { reports, running, error } = trainer;
+    const entries = networks.map((settings, i) => ({
+      name: names[i]
+        .split(", ")
+        .filter((word) => !names[1 - i].split(", ").includes(word))
+        .join(", "),
+      settings,
+      report: reports[i],
+    }));
+    setText(train, running ? "Pause" : isOver() ? "Again" : "Train both");
+    train.disabled = Boolean(error);
+    setText(notice, error);
+    setText(status, `Step ${count(reports[0]?.step ?? 0)}`);
+    pictures.forEach((picture, i) =>
+      picture.show(names[i], networks[i], reports[i]?.reading, waitingWords(trainer)),
+    );
+    plots[0].show("How far the weights have moved", movedChart(entries));
+    plots[1].show("Held-out digits read rightly", accuracyChart(entries, steps));
+    const progress = entries.map(({ name, settings, report }) =>
+      report?.step
+        ? `${name}: ${percent(accuracyOf(report))} right. ${report.failure || describeProgress(settings, report)}`
+        : "",
+    );
+    setText(
+      caption,
+      progress.join(" ").trim() ||
+        "Both networks are untrained, and will see the same batches of digits.",
+    );
+    showState(figure.root, trainer);
+  }
+
+  trainer.start(networks);
+  return { trainer };
+}
