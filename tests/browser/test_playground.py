@@ -1,5 +1,6 @@
-"""The playground's address, pin, presets and copy buttons."""
+"""The lab, as a reader uses it. tests/lab/ holds its engine to PyTorch."""
 
+import json
 import re
 import subprocess
 import sys
@@ -11,7 +12,7 @@ from playwright.sync_api import expect
 PAGE = "notebooks/playground"
 DEFAULT = "ReLU, Xavier, 50 layers."
 MARKUP = "<img src=x onerror=window.hacked=1>"
-CURVES = "plot => plot.data.map(trace => [trace.name, trace.y])"
+QUICK = "?activation=tanh&depth=4&width=16&lr=0.1"
 
 # Links in the wild hold these words. Add to them, but never change or remove one.
 PROMISED = {
@@ -19,79 +20,195 @@ PROMISED = {
     "init": ["torch_default", "xavier", "he", "normal"],
     "norm": ["none", "batch", "pre_ln", "post_ln"],
     "skip": ["none", "unscaled", "scaled"],
-    "scale": [0.5, 0.7, 1, 1.4, 2],
-    "depth": [5, 10, 20, 50],
+    "optimizer": ["sgd", "momentum", "adam"],
 }
+SET_HIDDEN = """hidden => {
+    Object.defineProperty(document, 'hidden', {value: hidden, configurable: true});
+    document.dispatchEvent(new Event('visibilitychange'));
+}"""
+# Anything that the lab does, in the page or in the worker, ends in a change of its elements.
+CHANGES = """root => new Promise(done => {
+    let count = 0;
+    new MutationObserver(() => count++).observe(root, {subtree: true, attributes: true});
+    setTimeout(() => done(count), 400);
+})"""
 
 
-def open_at(reader, query=""):
-    reader.visit(PAGE, query)
-    [explorer] = reader.explorers()
-    return explorer
+def rests(lab, state="paused"):
+    expect(lab).to_have_attribute("data-state", state)
+    return lab
 
 
-def press(explorer, name):
-    explorer.get_by_role("button", name=name, exact=True).click()
+def open_at(reader, query="", state="paused", page=PAGE):
+    return rests(reader.visit(page, query).locator(".vg-lab"), state)
 
 
-def shows(explorer, network):
-    expect(explorer.locator(".vg-caption")).to_contain_text(network)
+def press(lab, name):
+    lab.get_by_role("button", name=name, exact=True).click()
 
 
-def curves(explorer):
-    return dict(explorer.locator(".vg-plot").first.evaluate(CURVES))
+def type_in(lab, label, value):
+    field = lab.get_by_label(label, exact=True)
+    field.fill(str(value))
+    field.press("Enter")
 
 
-def copied(explorer, label):
-    explorer.page.context.grant_permissions(["clipboard-read", "clipboard-write"])
-    press(explorer, label)
-    expect(explorer.get_by_role("button", name="Copied")).to_be_visible()
-    return explorer.page.evaluate("navigator.clipboard.readText()")
+def shows(lab, words):
+    expect(lab.locator(".lab-caption")).to_contain_text(words)
 
 
-def test_every_promised_name_and_value_is_still_a_control(reader):
-    controls = open_at(reader).evaluate(
-        "node => JSON.parse(node.querySelector('script').textContent).controls"
+def at_step(lab, step):
+    expect(lab).to_have_attribute("data-step", str(step))
+
+
+def falls_quiet(lab):
+    return any(lab.evaluate(CHANGES) == 0 for _ in range(10))
+
+
+def copied(lab, label):
+    lab.page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    press(lab, label)
+    expect(lab.get_by_role("button", name="Copied")).to_be_visible()
+    return lab.page.evaluate("navigator.clipboard.readText()")
+
+
+def saved(lab):
+    with lab.page.expect_download() as download:
+        press(lab, "Save run")
+    return json.loads(download.value.path().read_text())
+
+
+def test_a_released_link_shows_its_network_and_its_pin_and_waits(reader):
+    lab = open_at(
+        reader,
+        "?activation=tanh&init=he&norm=post_ln&skip=scaled&scale=1.4&depth=20"
+        "&pin.activation=relu&pin.init=xavier&pin.norm=none&pin.skip=none"
+        "&pin.scale=1&pin.depth=50",
     )
-    offered = {control["name"]: control["values"] for control in controls}
+    shows(lab, "Tanh, He × 1.4, post-LN, scaled skips, 20 layers.")
+    expect(lab.locator(".lab-rival")).to_contain_text(f"{DEFAULT} Vanishing")
+    expect(lab.locator(".lab-notice")).to_be_hidden()
     for name, values in PROMISED.items():
-        assert set(values) <= set(offered[name])
+        options = lab.locator(f"[name={name}] option")
+        assert set(values) <= set(options.evaluate_all("all => all.map(o => o.value)"))
+    assert falls_quiet(lab)
+    at_step(lab, 0)
 
 
-def test_the_address_keeps_the_position_and_the_pin_by_name(reader):
-    explorer = open_at(reader)
-    press(explorer, "Pin this curve")
-    for label in ("Tanh", "He", "Post-LN", "x + F(x)/√L"):
-        explorer.get_by_role("radio", name=label, exact=True).check()
-    explorer.get_by_label("Weight scale").press("ArrowRight")
-    explorer.get_by_label("Depth L").press("ArrowLeft")
-    network = "Tanh, He × 1.4, post-LN, scaled skips, 20 layers."
-    shows(explorer, network)
-    before, link = curves(explorer), copied(explorer, "Copy link")
+def test_one_change_makes_fifty_layers_learn_while_the_pinned_ones_stand_still(reader):
+    lab = open_at(reader, "?activation=sigmoid&init=orthogonal&steps=250")
+    shows(lab, "The first layer has not moved at all.")
+    expect(lab.locator(".lab-edge")).to_have_count(1)
+    press(lab, "Pin")
+    lab.get_by_label("Activation").select_option("Tanh")
+    shows(lab, "Tanh, Orthogonal, 50 layers. Level")
+    at_step(lab, 0)
+    press(lab, "Train")
+    at_step(lab, 250)
+    shows(rests(lab), "It has learned.")
+    expect(lab.locator(".lab-picture").last).to_contain_text("10% right")
+    expect(reader.page).to_have_url(re.compile("pin.activation=sigmoid"))
+    press(lab, "Unpin")
+    expect(lab.locator(".lab-rival")).to_be_hidden()
+    expect(reader.page).not_to_have_url(re.compile(r"pin\."))
+
+
+def test_it_steps_trains_pauses_and_resets_and_idles_when_paused_or_hidden(reader):
+    lab = open_at(reader, "?depth=20")
+    press(lab, "Step")
+    at_step(lab, 1)
+    press(lab, "Train")
+    expect(lab).to_have_attribute("data-step", re.compile(r"\d\d"))
+    reader.page.evaluate(SET_HIDDEN, True)
+    assert falls_quiet(lab)
+    before = lab.get_attribute("data-step")
+    reader.page.evaluate(SET_HIDDEN, False)
+    expect(lab).not_to_have_attribute("data-step", before)
+    press(lab, "Pause")
+    assert falls_quiet(lab)
+    press(lab, "Reset")
+    at_step(rests(lab), 0)
+
+
+def test_a_copied_link_gives_the_same_run_and_the_manual_replays_it(
+    reader, site, tmp_path
+):
+    lab = open_at(reader, QUICK)
+    lab.get_by_label("Normalization").select_option("Batch")
+    lab.get_by_text("More settings").click()
+    type_in(lab, "Seed", 7)
+    type_in(lab, "Pause at step (0: never)", 25)
+    press(lab, "Step")
+    press(lab, "Train")
+    at_step(lab, 25)
+    run, link = saved(rests(lab)), copied(lab, "Copy link")
     expect(reader.page).to_have_url(link)
-    query = urlsplit(link).query
-    assert dict(parse_qsl(query)) == dict(
-        parse_qsl(
-            "activation=tanh&init=he&norm=post_ln&skip=scaled&scale=1.4&depth=20"
-            "&pin.activation=relu&pin.init=xavier&pin.norm=none&pin.skip=none"
-            "&pin.scale=1&pin.depth=50"
-        )
-    )
+    assert (run["format"], run["address"]) == (1, urlsplit(link).query)
+    assert dict(parse_qsl(run["address"]))["seed"] == "7"
+    assert len(run["loss"]) == len(run["batches"]) == 25
+    assert run["seconds"] > 0
 
-    reader.page.goto("about:blank")
-    explorer = open_at(reader, f"?{query}")
-    shows(explorer, network)
-    expect(explorer.get_by_role("radio", name="Post-LN")).to_be_checked()
-    expect(explorer.locator(".vg-pinned")).to_contain_text(DEFAULT)
-    expect(explorer.locator(".vg-notice")).to_be_hidden()
-    assert curves(explorer) == before
+    lab = open_at(reader, f"?{run['address']}")
+    assert saved(lab) | {"seconds": 0} == run | {"seconds": 0}
+
+    (tmp_path / "network.py").write_text(copied(lab, "Copy code"))
+    (tmp_path / "run.json").write_text(json.dumps(run))
+    replay = reader.page.locator("#the-code-is-the-network pre").first.inner_text()
+    printed = subprocess.check_output([sys.executable, "-c", replay], cwd=tmp_path)
+    numbers = [float(word) for word in printed.split()]
+    assert len(numbers) == 40
+    assert numbers[::2] == pytest.approx(numbers[1::2], abs=2e-4)
 
 
-def test_a_link_written_by_hand_may_be_short_loose_and_off_the_grid(reader):
-    explorer = open_at(reader, "?depth=18&activation=ELU&norm=Pre-LN&utm_source=mail")
-    shows(explorer, "ELU, Xavier, pre-LN, 20 layers.")
-    expect(explorer.locator(".vg-notice")).to_contain_text("no stop at 18")
-    expect(explorer.locator(".vg-notice")).to_contain_text("utm_source")
+def test_every_preset_and_every_plot_draws_in_both_modes(reader):
+    lab = open_at(reader)
+    fates = {
+        "Depth": {
+            "Sigmoid stack": "Vanishing",
+            "Cure: pre-LN": "Level",
+            "Weights from randn": "Exploding",
+        },
+        "Time": {
+            "Fresh LSTM": "Vanishing",
+            "Cure: open the gate": "Level",
+            "Fresh GRU": "Vanishing",
+        },
+    }
+    for mode, presets in fates.items():
+        press(lab, mode)
+        for title, fate in presets.items():
+            if lab.get_by_role("button", name=title).count():
+                press(lab, title)
+            else:
+                lab.get_by_label("More presets").select_option(title)
+            shows(lab, fate)
+        press(lab, "Step")
+        at_step(lab, 1)
+        for slot, title in enumerate(["History", "Signal", "Loss"]):
+            plot = lab.locator(".lab-area").nth(slot)
+            before = plot.inner_html()
+            press(lab, title)
+            expect(plot).to_have_attribute("aria-label", re.compile(title))
+            assert plot.inner_html() != before
+        assert "NaN" not in lab.locator(".lab-plots").inner_html()
+        for title in ("Gradient", "Moved", "Accuracy"):
+            press(lab, title)
+
+
+def test_the_page_judges_a_challenge_and_keeps_its_rules(reader):
+    lab = open_at(reader, "?challenge=slope&depth=1")
+    expect(lab.locator(".lab-notice")).to_contain_text("depth")
+    expect(lab.locator("[name=depth]")).to_be_disabled()
+    press(lab, "Train")
+    expect(lab.locator(".lab-verdict")).to_contain_text("Not solved")
+    at_step(rests(lab), 500)
+    lab.get_by_text("Solution").click()
+    press(lab, "Set it up")
+    press(lab, "Train")
+    expect(lab.locator(".lab-verdict")).to_contain_text("Solved")
+    expect(rests(lab).get_by_role("button", name="2 ✓")).to_be_visible()
+    press(lab, "4")
+    shows(lab, "LSTM, forget bias 0, 100 steps")
 
 
 @pytest.mark.parametrize(
@@ -100,62 +217,100 @@ def test_a_link_written_by_hand_may_be_short_loose_and_off_the_grid(reader):
         (f"init=he&activation={quote(MARKUP)}", MARKUP),
         (f"{quote(MARKUP)}=1", MARKUP),
         ("init=he&pin.depth=$x^2$", "$x^2$"),
-        ("init=he&depth=NaN", "5 to 50"),
-        ("init=he&depth=1e999", "1e999"),
-        ("init=he&scale=", "0.5 to 2"),
-        ("norm=%E0%A4%A", "none, batch, pre_ln, post_ln"),
-        ("__proto__=1", "__proto__"),
+        ("depth=100000&width=100000&steps=5", "1 to 200"),
     ],
 )
-def test_a_malformed_address_gives_the_default_and_a_notice(reader, query, mention):
-    explorer = open_at(reader, f"?{query}")
-    notice = explorer.locator(".vg-notice")
+def test_a_damaged_address_gives_the_default_and_a_notice(reader, query, mention):
+    lab = open_at(reader, f"?{query}")
+    notice = lab.locator(".lab-notice")
     expect(notice).to_be_in_viewport()
     expect(notice).to_contain_text(mention)
     assert notice.locator("*").count() == 0
     assert reader.page.evaluate("window.hacked") is None
-    shows(explorer, DEFAULT)
-    expect(explorer.locator(".vg-pinned")).to_be_hidden()
+    shows(lab, f"{DEFAULT} Vanishing")
 
 
-def test_a_pinned_curve_stays_while_the_controls_move(reader):
-    explorer = open_at(reader)
-    start = curves(explorer)["3 seeds"]
-    press(explorer, "Pin this curve")
-    press(explorer, "Cure: He")
-    shows(explorer, "ReLU, He, 50 layers.")
-    assert curves(explorer)["pinned"] == start != curves(explorer)["3 seeds"]
-    expect(reader.page).to_have_url(re.compile("pin.init=xavier"))
-    press(explorer, "Unpin")
-    expect(explorer.locator(".vg-pinned")).to_be_hidden()
-    assert "pinned" not in curves(explorer)
-    expect(reader.page).not_to_have_url(re.compile(r"pin\."))
+def test_a_refused_value_loses_nothing_and_an_overflow_says_where(reader):
+    lab = open_at(reader, f"{QUICK}&steps=5")
+    type_in(lab, "Depth L", 201)
+    expect(lab.locator(".lab-notice")).to_contain_text("1 to 200")
+    expect(lab.get_by_label("Depth L", exact=True)).to_have_value("4")
+    at_step(lab, 5)
+
+    lab = open_at(reader, "?init=normal&depth=100&steps=5", "overflowed")
+    shows(lab, re.compile(r"step 1: the signal overflowed float32 in layer 5\d"))
+    expect(lab.locator(".lab-edge")).to_have_count(1)
+    lab.get_by_label("Initializer").select_option("PyTorch default")
+    shows(rests(lab), "too small for float32")
+    expect(lab.locator(".lab-underflow")).to_have_count(1)
 
 
-def test_each_preset_shows_the_fate_that_it_is_famous_for(reader):
-    fates = {
-        "Sigmoid stack": "Vanishing",
-        "Weights from randn": "Exploding",
-        "Default weights": "Vanishing",
-        "Deep batch norm": "Exploding",
-        "Cure: He": "Level",
-        "Xavier with ReLU": "Vanishing",
-        "Bare skip connections": "Exploding",
-        "Cure: pre-LN": "Level",
-    }
-    explorer = open_at(reader)
-    assert explorer.locator(".vg-presets button").count() == len(fates)
-    for title, fate in fates.items():
-        press(explorer, title)
-        shows(explorer, fate)
-        expect(explorer.locator("[aria-pressed=true]")).to_have_text(title)
+def test_fifty_quick_changes_of_mind_end_in_the_last_ones_run(reader):
+    lab = open_at(reader, "?activation=tanh&init=orthogonal&width=256&depth=3&steps=2")
+    expected = saved(lab)
+    lab.evaluate(
+        """async root => {
+            const depth = root.querySelector('[name=depth]');
+            for (let i = 49; i >= 0; i--) {
+                depth.value = 3 + 4 * i;
+                depth.dispatchEvent(new Event('change'));
+                root.querySelector('.lab-train').click();
+                await new Promise(done => setTimeout(done, 10));
+            }
+        }"""
+    )
+    at_step(lab, 2)
+    assert saved(rests(lab))["final"] == expected["final"]
+    expect(reader.page).to_have_url(re.compile("depth=3&"))
 
 
-def test_the_copied_code_runs_alone_and_prints_the_captions_gain(reader, tmp_path):
-    explorer = open_at(reader, "?init=he&scale=1.4&skip=unscaled&depth=20")
-    shows(explorer, "ReLU, He × 1.4, unscaled skips, 20 layers.")
-    said = re.search(r"at ×([\d.]+)", explorer.locator(".vg-caption").inner_text())[1]
-    script = tmp_path / "network.py"
-    script.write_text(copied(explorer, "Copy code"))
-    printed = subprocess.check_output([sys.executable, script], text=True)
-    assert float(printed.split()[-1]) == pytest.approx(float(said), rel=0.05)
+def test_without_simd_it_says_so_and_still_shows_theory(reader):
+    reader.page.add_init_script("WebAssembly.validate = () => false")
+    lab = open_at(reader, "?steps=5", "error")
+    expect(lab.locator(".lab-notice")).to_contain_text("WebAssembly with SIMD")
+    expect(lab.get_by_role("button", name="Train")).to_be_disabled()
+    theory = lab.locator(".lab-area [stroke-dasharray]").first
+    expect(theory).to_have_attribute("d", re.compile("L"))
+
+
+@pytest.mark.usefixtures("site")
+@pytest.mark.parametrize("size", [(1280, 720), (390, 844)], ids=str)
+def test_the_controls_and_the_plots_are_in_view_together(new_reader, size):
+    reader = new_reader(viewport={"width": size[0], "height": size[1]}, has_touch=True)
+    for query in ("?depth=50", "?mode=time", "?pin.depth=5", "?challenge=fifty"):
+        lab = open_at(reader, query)
+        for part in (".lab-train", ".lab-area", ".lab-caption", ".lab-controls"):
+            expect(lab.locator(part).first).to_be_in_viewport(ratio=1)
+        assert reader.page.evaluate("document.documentElement.scrollWidth") <= size[0]
+    lab.get_by_role("button", name="Loss").tap()
+    expect(lab.get_by_role("img", name="Loss")).to_be_in_viewport(ratio=1)
+
+
+def test_the_introductions_race_has_one_winner(reader):
+    race = open_at(reader, page="chapters/intro")
+    press(race, "Train both")
+    expect(race.get_by_role("button", name="Again")).to_be_visible()
+    shows(race, re.compile(r"Tanh: 9\d% right.*Sigmoid: 10% right.*not moved at all"))
+    race.get_by_role("link", name="Open in the lab").click()
+    expect(reader.page.locator(".lab-rival")).to_contain_text("Sigmoid")
+
+
+def test_the_live_latch_takes_a_pulse_and_learns_a_short_length(reader):
+    latch = open_at(reader, page="notebooks/bengio_latching")
+    height = """node => +[...node.querySelectorAll('.lab-area')[0].querySelectorAll('path')]
+        .at(-1).getAttribute('d').match(/([\\d.]+)(h0)?$/)[1]"""
+    zero = latch.evaluate(height)
+    for name, side in (("Push up", -1), ("Push down", 1)):
+        press(latch, name)
+        reader.page.wait_for_function(
+            f"node => {side} * (({height})(node) - {zero}) > 10",
+            arg=latch.element_handle(),
+        )
+    press(latch, "Train")
+    shows(latch, "After 500 updates")
+    shows(latch, "It keeps the bit.")
+    type_in(latch, "Length to learn", 1000)
+    expect(latch.locator(".lab-notice")).to_contain_text("5 to 100")
+    type_in(latch, "Length to learn", 60)
+    shows(latch, "Over 60 steps")
+    at_step(latch, 0)

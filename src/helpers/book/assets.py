@@ -8,6 +8,7 @@ from docutils import nodes
 from sphinx.application import Sphinx
 
 from helpers.explorer import bundle
+from helpers.lab import assets as lab
 
 _BEFORE_MATHJAX = 400
 _ON_EVERY_PAGE = ("questions.js", "printing.js")
@@ -26,6 +27,8 @@ def _write(app: Sphinx) -> None:
         "plotly.min.js": bundle.plotly_script(),
         "explorer.js": bundle.page_script(),
         "explorer.css": bundle.styles(),
+        "lab.js": lab.page_script(),
+        "lab.css": lab.styles(),
         **{name: script(name) for name in _ON_EVERY_PAGE},
     }.items():
         (static / name).write_text(text, encoding="utf-8")
@@ -44,6 +47,10 @@ def _link(
             app.add_js_file(script, priority=_BEFORE_MATHJAX, loading_method="defer")
         app.add_js_file(None, body=_ICONS_ONCE)
         app.add_css_file("explorer.css")
+    raw = doctree.findall(nodes.raw) if doctree else ()
+    if any('class="vg-lab ' in node.astext() for node in raw):
+        app.add_js_file("lab.js", priority=_BEFORE_MATHJAX, loading_method="defer")
+        app.add_css_file("lab.css")
 
 
 def _drop_thebe(

@@ -1,0 +1,146 @@
+"""The lab, in a page that is drawing, against eager PyTorch: ``python benchmarks/lab.py``."""
+
+import os
+import shutil
+import time
+from pathlib import Path
+
+import numpy as np
+import psutil
+import torch
+from playwright.sync_api import sync_playwright
+from timing import report
+
+SITE = Path(__file__).parents[1] / os.environ.get("BOOK_SITE", "_build/html")
+PAGE = (SITE / "notebooks/playground.html").as_uri()
+ROUNDS, SECONDS = 5, 2
+
+PLAIN = "init=he&depth=20&width=64&batch=32&lr=0.003"
+LARGEST = "activation=tanh&init=orthogonal&depth=200&width=256&batch=32&lr=0.001"
+NETWORKS = [
+    ("20 × 64 ReLU, batch 32", PLAIN, 1.5),
+    ("LSTM, 100 steps, 32 wide", "cell=lstm&lag=100&forget_bias=3", None),
+    ("50 × 64 sigmoid, vanishing", "activation=sigmoid&batch=32", None),
+    ("50 × 64 ReLU, default weights, vanishing", "init=torch_default&batch=32", None),
+    ("200 × 256 tanh, the largest", LARGEST, None),
+]
+
+# From a control's event until the paint that shows the new network's step 0.
+ANSWER_MS = """async (root, value) => {
+    const painted = () => new Promise(done => requestAnimationFrame(() => setTimeout(done)));
+    const field = Object.assign(root.querySelector('[name=scale]'), {value});
+    const start = performance.now();
+    field.dispatchEvent(new Event('change'));
+    await painted();
+    const answered = performance.now() - start;
+    while (root.dataset.state !== 'paused') await painted();
+    return [answered, performance.now() - start];
+}"""
+
+
+def open_lab(browser, address):
+    page = browser.new_page(viewport={"width": 1280, "height": 720})
+    page.set_default_timeout(600_000)
+    page.goto(f"{PAGE}?{address}")
+    page.wait_for_selector(".vg-lab[data-state=paused]")
+    page.evaluate("async () => { await window.MathJax?.startup?.promise }")
+    return page, page.locator(".vg-lab")
+
+
+def progress(lab):
+    return np.array(
+        [float(lab.get_attribute(f"data-{key}")) for key in ("step", "seconds")]
+    )
+
+
+def in_the_page(page, lab):
+    before = progress(lab)
+    lab.locator(".lab-train").click()
+    page.wait_for_timeout(1000 * SECONDS)
+    lab.locator(".lab-train").click()
+    page.wait_for_timeout(
+        1000
+    )  # the last report, which a large network is slow to make
+    steps, seconds = progress(lab) - before
+    return steps / seconds
+
+
+def in_pytorch(script):
+    began, steps = time.perf_counter(), 0
+    while (seconds := time.perf_counter() - began) < SECONDS:
+        script["update"](script["rows"][steps % len(script["rows"])])
+        steps += 1
+    return steps / seconds
+
+
+def speed(browser, name, address, goal):
+    page, lab = open_lab(browser, address)
+    lab.get_by_text("PyTorch code").click()
+    script = {"__name__": "network"}
+    exec(lab.locator("pre:not(:empty)").inner_text(), script)
+    lab.get_by_text("PyTorch code").click()
+    lab.evaluate("node => node.scrollIntoView({behavior: 'instant'})")
+    batch = int(lab.locator("[name=batch]").input_value())
+    script["rows"] = list(torch.randint(len(script["train_inputs"]), (500, batch)))
+    rounds = [(in_the_page(page, lab), in_pytorch(script)) for _ in range(ROUNDS)]
+    ours, theirs = np.median(rounds, axis=0)
+    report(
+        f"{name}: {ours:.0f}/s over PyTorch's {theirs:.0f}/s", ours / theirs, least=goal
+    )
+    page.close()
+
+
+def answers(browser, name, address):
+    page, lab = open_lab(browser, address)
+    times = []
+    for move in range(10):
+        lab.locator(".lab-train").click()
+        page.wait_for_timeout(400)
+        times.append(lab.evaluate(ANSWER_MS, 1 + (move + 1) / 1000))
+    answered, redrawn = np.transpose(times)
+    report(f"{name}: a control answers, slowest of 10, ms", answered.max(), most=100)
+    report(f"{name}: the new step 0 is drawn, median, ms", np.median(redrawn))
+    page.close()
+
+
+def memory(browser):
+    page, lab = open_lab(browser, "activation=tanh&depth=5&width=32")
+    tab, processes = (
+        page.context.new_cdp_session(page),
+        browser.new_browser_cdp_session(),
+    )
+    megabytes = []
+    for steps in (20_000, 120_000):
+        lab.locator(".lab-train").click()
+        page.wait_for_function(
+            f"document.querySelector('.vg-lab').dataset.step >= {steps}", polling=100
+        )
+        lab.locator(".lab-train").click()
+        tab.send("HeapProfiler.collectGarbage")
+        running = processes.send("SystemInfo.getProcessInfo")["processInfo"]
+        renderers = [
+            psutil.Process(p["id"]) for p in running if p["type"] == "renderer"
+        ]
+        megabytes.append(max(p.memory_info().rss for p in renderers) / 1e6)
+    first, last = megabytes
+    report(
+        f"The tab's memory after 100,000 more updates, over {first:.0f} MB",
+        last / first,
+        most=1.1,
+    )
+    page.close()
+
+
+def main():
+    torch.set_num_threads(1)
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        for network in NETWORKS:
+            speed(browser, *network)
+        answers(browser, "20 × 64", PLAIN)
+        answers(browser, "200 × 256", LARGEST)
+        memory(browser)
+
+
+if __name__ == "__main__":
+    main()
