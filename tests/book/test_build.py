@@ -168,3 +168,33 @@ def test_one_page_builds_without_running_the_others_and_links_to_binder(book):
 
 def test_an_unknown_page_is_refused_with_the_choices(book):
     assert "intro" in book.failure("tiral")
+
+
+FIGURE = """
+from helpers.figures import line, plot
+plot("Line", [line([0, 1], [0, 1])], "x", "y")
+"""
+
+
+@pytest.mark.parametrize(
+    ("cells", "cause"),
+    [
+        (
+            [new_markdown_cell('<a href="#nowhere">A link</a>')],
+            "lead nowhere: trial.html: #nowhere",
+        ),
+        ([new_code_cell(FIGURE), new_code_cell(FIGURE)], "two figures #fig-trial"),
+        (
+            [new_markdown_cell("See the right-hand panel.")],
+            "name the panel by its title",
+        ),
+        (
+            [new_markdown_cell(":::{admonition} Predict\n:class: predict\nWell?\n:::")],
+            "needs a list of choices",
+        ),
+    ],
+    ids=["link", "anchor", "place", "choices"],
+)
+def test_a_page_that_would_mislead_its_reader_fails(book, cells, cause):
+    book.write(new_code_cell(TRUE_CLAIM), *cells)
+    assert cause in book.failure()

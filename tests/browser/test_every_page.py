@@ -88,7 +88,7 @@ def test_on_a_desktop_math_renders_and_every_control_works(reader, site, page_na
         assert page.evaluate(UNFIT) == [], width
 
     for explorer in explorers:
-        expect(explorer.locator(".vg-plot .trace").first).to_be_attached()
+        expect(explorer.locator(".vg-plot :is(.trace, image)").first).to_be_attached()
         controls = explorer.locator("input[type=range], input:checked, select")
         for handle in range(controls.count()):
             control = controls.nth(handle)

@@ -149,4 +149,4 @@ def test_a_curve_that_leaves_its_axis_says_how_far_it_goes(reader):
     figure = opened(
         reader, ("notebooks/batchnorm", f"#{first}"), f"?figure={first}&name=sigmoid"
     )
-    expect(figure.locator(".vg-plot").first).to_contain_text(re.compile("▼ .*10⁻²"))
+    expect(figure.locator(".vg-plot").first).to_contain_text(re.compile("▼ .*10⁻[²³]."))

@@ -48,7 +48,7 @@ def test_the_page_judges_every_number_as_the_notebook_does(reader, site):
         values = [judge.right + k * judge.within for k in (-1.1, -0.9, 0.9, 1.1)]
         for value in [*values, *judge.mistakes]:
             said = form.evaluate(
-                "(form, text) => (form[0].value = text, form[1].click(), form.lastChild.textContent)",
+                "(f, text) => (f[0].value = text, f[1].click(), f.lastChild.textContent)",
                 json.dumps(value),
             )
             expected = judge(value) or "✓ Correct."

@@ -101,3 +101,13 @@ def test_values_off_the_grid_are_refused_with_the_choices():
         declare(presets={"Bad": {"slope": 5}})
     with pytest.raises(ValueError, match="the controls are"):
         declare(presets={"Bad": {"slop": 1}})
+
+
+@pytest.mark.parametrize("number", ["0.00055", "5e-04"])
+def test_a_caption_must_write_small_numbers_in_the_books_way(number):
+    with pytest.raises(ValueError, match="use power_of_ten"):
+        to_html(
+            declare(
+                lambda slope, sign: view(slope, sign) | {"caption": f"It is {number}."}
+            )
+        )

@@ -1,3 +1,5 @@
+import colorsys
+import itertools
 import json
 import re
 
@@ -125,3 +127,44 @@ def test_in_the_build_a_panel_and_a_frame_draw_themselves(monkeypatch):
         assert json.loads(re.search(r'json">(.*?)</script>', html)[1])["first"][
             "panels"
         ] == [alone.spec]
+
+
+@pytest.mark.parametrize(
+    ("x", "y", "labels"),
+    [
+        ([0, 0.5, 1], [-12, 0, 4], None),
+        ([0, 0.5, 1], [-600, -20, 0], ["▼ 10⁻⁶⁰⁰"]),
+        ([0, 0.5, 1], [-13, None, 9], ["▲ 10⁹", "▼ 10⁻¹³"]),
+        ([-2.5, 0.5, 1], [0, 0, 0], ["◀ −2.5"]),
+    ],
+)
+def test_a_curve_that_leaves_the_axes_is_marked_inside_them(x, y, labels):
+    last = panel(figures.line(x, y))["data"][-1]
+    assert last.get("text") == labels
+    assert 0 <= min(last["x"]) <= max(last["x"]) <= 1
+    assert -12 <= min(last["y"]) <= max(last["y"]) <= 4
+
+
+def test_where_theory_leaves_beside_a_measurement_the_measurement_is_quoted():
+    x = [0, 1]
+    marks = figures.line(x, [-40, 0], dash=True), figures.line(x, [-30, 0])
+    assert panel(*marks)["data"][-1]["text"] == ["▼ 10⁻³⁰"]
+
+
+def test_a_covered_curve_is_wider_than_the_one_on_top():
+    curves = {"under": [0, 1], "apart": [-5, -6], "over": [0, 1.01]}
+    drawn = panel(*(figures.line([0, 1], y, name=name) for name, y in curves.items()))
+    under, apart, over = (trace["line"]["width"] for trace in drawn["data"])
+    assert under > over == apart
+
+
+def test_no_two_colours_of_a_series_are_nearly_the_same():
+    for palette in (colors.SERIES, colors.ACTIVATION.values()):
+        for pair in itertools.combinations(palette, 2):
+            first, second = (
+                np.frombuffer(bytes.fromhex(c[1:]), np.uint8).astype(int) for c in pair
+            )
+            hues = [colorsys.rgb_to_hsv(*rgb)[0] for rgb in (first, second)]
+            assert (
+                abs(hues[0] - hues[1]) > 0.03 or np.linalg.norm(first - second) > 90
+            ), pair

@@ -14,7 +14,7 @@ from helpers.book.checks import BookError
 Pages = dict[Path, BeautifulSoup]
 
 _NOT_PROSE = (
-    "script, noscript, style, .headerlink, .cell, .math, .solution, .toctree-wrapper"
+    "script, noscript, style, .headerlink, .cell, div.math, .solution, .toctree-wrapper"
 )
 
 
@@ -40,6 +40,9 @@ def _sections(address: str, page: BeautifulSoup) -> Iterator[dict[str, str]]:
     """Yield each section without those inside it. This takes the page apart."""
     for tag in page.select(_NOT_PROSE):
         tag.extract()
+    for math in page.select("span.math"):
+        tex = math.get_text()[2:-2]
+        math.replace_with("…" if "\\" in tex else tex)
     for block in page.select("article :is(p, td, th, dt)"):
         block.append(" ")
     chapter = _text(page.select("article h1")[0])

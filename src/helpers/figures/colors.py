@@ -15,7 +15,7 @@ MUTED = "#7d8590"
 PAPER = "#ffffff"
 GRID = "#e4e7eb"
 SKY = "#3fa3dc"  # too near GRADIENT to stand beside it
-_BROWN = "#7a4b22"
+_BROWN = "#5e3a1a"
 
 SERIES = (GRADIENT, ACCENT, SIGNAL, WEIGHT_GRADIENT, _BROWN, BAD, MUTED)
 ACTIVATION = {

@@ -26,7 +26,7 @@ def _stretched(accuracy: ArrayLike) -> Floats:
 
 _STRETCHED = Axis(
     ACCURACY.title,
-    -0.06,
+    -0.1,
     2.03,
     ticks={float(_stretched(tick)): f"{tick:.0%}" for tick in _TICKS},
     scale="nines",
@@ -49,7 +49,11 @@ def describe_contest(runs: Mapping[str, History], *, crosses: bool = True) -> st
     else:
         words = f"{outcome.capitalize()} with {challenger}, on every seed."
     lost = sum(int(history.diverged[..., -1].sum()) for history in runs.values())
-    note = f" Crosses mark diverged runs ({lost} in all)." if crosses and lost else ""
+    note = (
+        f" Crosses mark the rates at which runs diverged ({lost} in all)."
+        if crosses and lost
+        else ""
+    )
     return f"{words} At their best rates: {scores}.{note}"
 
 
@@ -66,12 +70,16 @@ def rates_panel(
         marks.append(line(places, mean, color=color, name=name, width=2))
         # Side by side, so that one network's failures do not hide another's.
         x = np.broadcast_to(places[:, None], accuracy.shape)
-        x = x + 0.04 * (index - (len(runs) - 1) / 2)
+        x = x + 0.06 * (index - (len(runs) - 1) / 2)
         y, lost = _stretched(accuracy), history.diverged[..., -1]
         if seeds:
             marks.append(dots(x[~lost], y[~lost], color=color, size=5, opacity=0.6))
-        if lost.any():
-            crosses.append(diverged(x[lost], y[lost]))
+        if (some := lost.any(axis=1)).any():
+            crosses.append(
+                dots(x[some, 0], 0 * x[some, 0] - 0.03, color=color, symbol="x")
+            )
+    if crosses:
+        crosses.append(diverged([], []))  # for the legend
     ticks = {float(place): power_of_ten(place) for place in places}
     across = Axis(
         "Learning rate η", places[0] - 0.2, places[-1] + 0.2, ticks=ticks, scale="log10"
@@ -89,19 +97,15 @@ def seeds_panel(
         x = _stretched(history.final_accuracy[index])
         lost = history.diverged[index, :, -1]
         # Fanned out, so that seeds with one score do not merge into one.
-        y = np.linspace(0.3, -0.3, len(x)) * (len(x) > 1) * min(len(runs) / 5, 1) - row
-        note = f"η = {history.learning_rates[index]:g}"
-        marks += [
-            line([x.min(), x.max()], [-row, -row], color=palette[row], width=1.5),
-            dots(x[~lost], y[~lost], color=palette[row], size=7, opacity=0.7),
-        ]
+        y = min(len(runs) / 6, 1) * np.linspace(0.36, -0.36, len(x)) - row
+        marks.append(dots(x[~lost], y[~lost], color=palette[row], opacity=0.7))
+        notes = [f"η = {history.learning_rates[index]:g}"] if rate is None else []
         if lost.any():
             marks.append(diverged(x[lost], y[lost]))
-            note += f", {lost.sum()} of {len(lost)} diverged"
-        if x.min() > 0.7 and not lost.any():
-            marks.append(label(0.1, -row, note, anchor="left"))
-        else:
-            marks.append(label(2.02, -row, note, anchor="right"))
+            notes.append(f"{lost.sum()} of {len(lost)} diverged")
+        places = np.sort([_STRETCHED.low, *x, _STRETCHED.high])
+        widest = np.diff(places).argmax()
+        marks.append(label(places[widest : widest + 2].mean(), -row, ", ".join(notes)))
     names = {float(-row): name for row, name in enumerate(runs)}
     rows = Axis("", 0.4 - len(runs), 0.6, ticks=names, scale="ticks")
     title = "Each at its own best rate" if rate is None else "All at one rate"

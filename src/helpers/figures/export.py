@@ -27,7 +27,7 @@ def plotly_figure(panel: Spec, legends: Sequence[Sequence[Spec]]) -> go.Figure:
         template="none",
         showlegend=True,
         legend={"orientation": "h", "yref": "container", "y": 0, "yanchor": "bottom"},
-        margin={"t": 50},
+        margin={"t": 50, "b": 100},
         height=(panel["height"] or _SQUARE) + _FOR_TITLE_AND_LEGEND,
         width=None if panel["height"] else _SQUARE + 60,
         font={"family": "sans-serif"},

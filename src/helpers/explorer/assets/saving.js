@@ -2,7 +2,7 @@
 
 /** @typedef {{panels: any[], caption: string}} Frame */
 
-const PANEL = { width: 520, height: 420 };
+const PANEL = { width: 520, height: 450 };
 const LINE_HEIGHT = 22;
 const MARGIN = 16;
 const SHARPNESS = 2;
@@ -81,7 +81,7 @@ async function pictureOf(panel) {
     ...panel.layout,
     title: { text: `<b>${panel.title.replaceAll("<", "&lt;")}</b>`, x: 0.03, font: { size: 15 } },
     font: { ...panel.layout.font, family: "sans-serif" },
-    margin: { ...panel.layout.margin, t: 44 },
+    margin: { ...panel.layout.margin, t: 44, b: 100 },
     showlegend: true,
     legend: { orientation: "h", yref: "container", y: 0, yanchor: "bottom" },
   };
