@@ -29,6 +29,7 @@ def view(scale):
 explore(view, Slider("scale", "Scale", [0.5, 2.0], live=[0.75]), description="A line.")
 """
 ALONE = "view(1).panels[0]"
+LAB = "from helpers.lab import lab\n\nlab('init=he&depth=2&lr=0.1&steps=200')"
 PROSE = ":::{admonition} Predict\n:class: predict\nIt is {eval}`f'{6 * 7}'`.\n:::"
 
 
@@ -38,6 +39,7 @@ def lab(tmp_path):
         nbformat.v4.new_code_cell(CELL),
         nbformat.v4.new_markdown_cell(PROSE),
         nbformat.v4.new_code_cell(ALONE),
+        nbformat.v4.new_code_cell(LAB),
     ]
     kernel = {"name": "python3", "display_name": "Python 3"}
     notebook = nbformat.v4.new_notebook(cells=cells, metadata={"kernelspec": kernel})
@@ -96,6 +98,10 @@ def test_a_live_slider_calls_the_kernel_and_redraws(lab, new_reader):
     expect(page.locator(".js-plotly-plot .legendtext")).to_have_text(
         "measured, 2 seeds"
     )
+    expect(page.locator(".lab-caption")).to_contain_text("It has learned.")
+    page.locator(".vg-lab").get_by_label("Activation").select_option("Tanh")
+    expect(page.locator(".lab-caption")).to_contain_text("Tanh, He, 2 layers.")
+    assert "activation" not in page.url
 
 
 def retype(page, old, new):

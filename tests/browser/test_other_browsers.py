@@ -50,6 +50,12 @@ READ_A_CHAPTER = """
     return [problems, said];
 """
 
+TRAIN_IN_THE_LAB = """
+    const lab = document.querySelector('.vg-lab');
+    await until('training', () => lab.dataset.step === '200' && lab.dataset.state === 'paused');
+    return lab.querySelector('.lab-caption').textContent;
+"""
+
 SEARCH = """
     await until('results', () => document.querySelector('ul.search mark'));
     return document.querySelector('ul.search a').getAttribute('href');
@@ -144,3 +150,5 @@ def test_a_reader_follows_a_link_moves_every_slider_answers_and_searches(
     assert run(chapter, READ_A_CHAPTER) == [[], ["✗", "✓"]]
     found = run(f"{site.as_uri()}/search.html?q=dead+neurons", SEARCH)
     assert found == "notebooks/activations.html#dead-relu-units"
+    lab = f"{site.as_uri()}/notebooks/playground.html?init=he&depth=2&lr=0.1&steps=200"
+    assert "It has learned." in run(lab, TRAIN_IN_THE_LAB)

@@ -95,6 +95,12 @@ def test_a_released_link_shows_its_network_and_its_pin_and_waits(reader):
     at_step(lab, 0)
 
 
+def test_a_link_to_the_pages_other_figure_leaves_the_lab_alone(reader):
+    lab = open_at(reader, "?figure=fig-try-it-a-slider-of-your-own&width=32")
+    shows(lab, DEFAULT)
+    expect(lab.locator(".lab-notice")).to_be_hidden()
+
+
 def test_one_change_makes_fifty_layers_learn_while_the_pinned_ones_stand_still(reader):
     lab = open_at(reader, "?activation=sigmoid&init=orthogonal&steps=250")
     shows(lab, "The first layer has not moved at all.")

@@ -94,10 +94,12 @@ export class Lab {
     );
     this.codeFold.ontoggle = this.redraw;
 
-    const query = (!live && location.search) || address;
+    // An address that names a figure is a link to one of the page's explorers.
+    const isOurs = !live && !new URLSearchParams(location.search).has("figure");
+    const query = (isOurs && location.search) || address;
     const { position, notes } = readAddress(query);
     this.settle(position, notes);
-    if (query && !live && !location.hash)
+    if (isOurs && location.search && !location.hash)
       addEventListener("load", () => root.scrollIntoView({ behavior: "instant" }));
     if (position.settings.steps) this.toggle();
   }
