@@ -112,7 +112,7 @@ def test_one_change_makes_fifty_layers_learn_while_the_pinned_ones_stand_still(r
     press(lab, "Train")
     at_step(lab, 250)
     shows(rests(lab), "It has learned.")
-    expect(lab.locator(".lab-picture").last).to_contain_text("10% right")
+    expect(lab.locator(".lab-picture").last).to_contain_text("Pinned: 10% right")
     expect(reader.page).to_have_url(re.compile("pin.activation=sigmoid"))
     press(lab, "Unpin")
     expect(lab.locator(".lab-rival")).to_be_hidden()
@@ -176,7 +176,7 @@ def test_every_preset_and_every_plot_draws_in_both_modes(reader):
         },
         "Time": {
             "Fresh LSTM": "Vanishing",
-            "Cure: open the gate": "Level",
+            "Cure: open the gate": "forget gate alone gives ×0.99",
             "Fresh GRU": "Vanishing",
         },
     }

@@ -38,7 +38,8 @@ export interface Report {
 }
 
 /** Checkpoints depend on the step alone, and not on the machine's speed. */
-const gapAfter = (step: number) => Math.min(Math.max(10, 10 * Math.floor(step / 60)), 200);
+const gapAfter = (step: number) =>
+  step < 100 ? 10 : step < 300 ? 20 : step < 1000 ? 50 : step < 2000 ? 100 : 200;
 
 export class Run {
   step = 0;

@@ -52,8 +52,9 @@ export class Session {
 
   /** Resolves once there is nothing left to do, unless an earlier call is still at work. */
   async hear(order: Order): Promise<void> {
-    // A new start makes every earlier order pointless.
-    if (order.kind === "start") this.heard += this.orders.splice(0).length;
+    // A new start makes earlier orders pointless, back to a save that is still waiting.
+    const needed = this.orders.map(({ kind }) => kind).lastIndexOf("save") + 1;
+    if (order.kind === "start") this.heard += this.orders.splice(needed).length;
     this.orders.push(order);
     if (this.busy) return;
     this.busy = true;
@@ -92,12 +93,11 @@ export class Session {
     return runs;
   }
 
-  private *write(address: string): Generator<void, Blob> {
-    const pieces = [];
-    for (const piece of savedRun(this.runs[0], address, this.seconds)) {
-      pieces.push(new Blob([piece]));
-      yield;
-    }
+  private write(address: string): Blob {
+    const pieces = Array.from(
+      savedRun(this.runs[0], address, this.seconds),
+      (piece) => new Blob([piece]),
+    );
     return new Blob(pieces, { type: "application/json" });
   }
 
@@ -115,8 +115,7 @@ export class Session {
     else if (order.kind === "pause") this.training = undefined;
     else if (order.kind === "step") return this.slice({ until: this.step + 1 });
     else if (order.kind === "save") {
-      const file = await this.inSlices(this.write(order.address));
-      if (file) this.tell({ id: this.id, kind: "saved", file });
+      this.tell({ id: this.id, kind: "saved", file: this.write(order.address) });
     }
     this.report();
   }
@@ -129,7 +128,7 @@ export class Session {
     const [began, first, [own]] = [performance.now(), this.step, this.runs];
     const over = () =>
       this.step >= Math.min(until, MOST_STEPS) ||
-      own.failure !== "" ||
+      this.runs.every((run) => run.failure) ||
       own.history[own.history.length - 1].accuracy >= goal;
     const most = pace ? Math.ceil(pace / 20) : Infinity;
     while (!over() && this.step - first < most && performance.now() - began < SLICE_MS) {

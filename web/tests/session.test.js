@@ -46,6 +46,28 @@ test("of fifty starts only the last is built", async () => {
   assert.equal(news[0].reports[0].reading.gradient.length, 54);
 });
 
+test("a change of mind does not lose a save that was asked for first", async () => {
+  const { news, give } = open();
+  await give(start(1, SMALL), { kind: "step" }, { kind: "save", address: "" }, start(2, SMALL));
+  const { file } = news.find(({ kind }) => kind === "saved");
+  assert.equal(JSON.parse(await file.text()).loss.length, 1);
+});
+
+test("a rival trains on when the first network has overflowed", async () => {
+  const wild = { ...SMALL, cell: "rnn", scale: 20, lag: 300, width: 48 };
+  const { reports } = await open().give(start(1, wild, { ...wild, scale: 1 }), {
+    kind: "train",
+    until: 3,
+  });
+  assert.deepEqual(
+    reports.map(({ step, failure }) => [step, failure !== ""]),
+    [
+      [0, true],
+      [3, false],
+    ],
+  );
+});
+
 test("a lack of memory is reported, and the next start works", async () => {
   const { give } = open();
   assert.match((await give(start(1, { ...SMALL, width: 40_000 }))).message, /too little memory/);

@@ -11,8 +11,8 @@ import { percent, powerOfTen } from "./text.ts";
 /** Each cause: its sentence, and the source file and anchor of its section. */
 export const CAUSES = {
   overflow: [
-    "Try a lower rate, smaller weights or clipping.",
-    "notebooks/gradient_highways.ipynb#clipping-cures-explosion-only",
+    "Try smaller weights, or a lower rate.",
+    "chapters/backpropagation.md#a-product-of-jacobians",
   ],
   alike: [
     "All units start alike, and so they stay alike.",

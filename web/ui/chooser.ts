@@ -4,7 +4,6 @@ import type { Report } from "../engine/run.ts";
 import {
   CHOICES,
   DEFAULTS,
-  LABELS,
   type Mode,
   NAMES,
   type Settings,
@@ -74,8 +73,8 @@ export class Chooser {
   }
 
   private describe(challenge: Challenge): void {
-    const { title, level, story, steps, free, solution, why } = challenge;
-    const task = ` ${story} Reach 90% within ${count(steps)} updates. You may change: ${free.map((name) => LABELS[name].replace(/ \(.*/, "").toLowerCase()).join(", ")}.`;
+    const { title, level, story, steps, solution, why } = challenge;
+    const task = ` ${story} Reach 90% within ${count(steps)} updates, by the controls under the plots.`;
     const use = () => this.go({ settings: { ...startOf(challenge), ...solution }, challenge });
     this.card.replaceChildren(
       element("p", "", element("strong", "", `${title} (${level}).`), task),

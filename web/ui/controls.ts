@@ -52,7 +52,11 @@ export function numberControl(
 ): Control & { field: HTMLInputElement } {
   const field = Object.assign(element("input"), { type: "number", step: "any" });
   field.onchange = () => choose(field.value);
-  const node = element("div", "lab-control", element("label", "lab-number", label, field));
+  const node = element(
+    "div",
+    "lab-control",
+    element("label", "lab-number", element("span", "", label), field),
+  );
   const slider = Object.assign(element("input"), {
     type: "range",
     max: String((stops?.length ?? 1) - 1),

@@ -77,9 +77,9 @@ export class Display {
     });
     const names = entries.map(({ settings }, i) => nameOf(settings, entries[1 - i]?.settings));
     entries.forEach(({ settings, report }, i) => {
-      const score = report ? ` · ${percent(accuracyOf(report))} right` : "";
+      const score = report ? `${percent(accuracyOf(report))} right · ` : "";
       this.pictures[i].show(
-        `${i ? "Pinned: " : ""}${names[i]}${score}`,
+        `${i ? "Pinned: " : ""}${score}${names[i]}`,
         settings,
         report?.reading,
         waiting,

@@ -16,8 +16,11 @@ export const waitingWords = ({ error }: Trainer) =>
   error ? "Nothing was measured." : "Measuring…";
 
 /** For the style sheet, and for whoever drives the page from outside. */
-export function showState(root: HTMLElement, { error, running, reports, seconds }: Trainer): void {
+export function showState(
+  root: HTMLElement,
+  { error, running, reports, step, seconds }: Trainer,
+): void {
   const resting = reports[0]?.failure ? "overflowed" : reports.length ? "paused" : "building";
   const state = error ? "error" : running ? "running" : resting;
-  Object.assign(root.dataset, { state, step: reports[0]?.step ?? 0, seconds });
+  Object.assign(root.dataset, { state, step, seconds });
 }

@@ -166,7 +166,7 @@ export class Lab {
     const [report] = this.trainer.reports;
     const open = challenge && judge(challenge, report).outcome === "open";
     const ahead = [settings.steps, open ? challenge.steps : 0].filter(
-      (step) => step > (report?.step ?? 0),
+      (step) => step > this.trainer.step,
     );
     return ahead.length ? Math.min(...ahead) : 0;
   }
@@ -230,12 +230,12 @@ export class Lab {
 
   private showBar(): void {
     const { trainer } = this;
-    const [report] = trainer.reports;
-    const step = report?.step ?? 0;
+    const { reports, step } = trainer;
+    const overflowed = reports.length > 0 && reports.every(({ failure }) => failure);
     setText(this.train, trainer.running ? "Pause" : "Train");
     this.train.disabled = this.step.disabled =
-      Boolean(trainer.error || report?.failure) || step >= MOST_STEPS;
-    this.save.disabled = !report;
+      Boolean(trainer.error) || overflowed || step >= MOST_STEPS;
+    this.save.disabled = !reports.length;
     setText(this.status, `Step ${count(step)}${step >= MOST_STEPS ? ", the last" : ""}`);
     setText(this.notice, [...this.notes, trainer.error].join(" ").trim());
     showState(this.figure.root, trainer);

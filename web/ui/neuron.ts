@@ -81,14 +81,14 @@ function describe(settings: Settings, report: Report): string {
 }
 
 export function neuron(figure: Figure): { trainer: Trainer } {
-  const values = { w: LATCH.scale, pulse: 0.5, noise: 0.1, lag: 10 };
+  const values = { w: LATCH.scale, pulse: 1, noise: 0.1, lag: 10 };
   const [inputs, outputs] = [[0], [0]];
   const random = new Random(0, STREAM.noise);
   let [state, pulses, ticksLeft, seed, refusal] = [0, [] as number[], 0, 0, ""];
   let settings = LATCH;
   const redraw = painter(figure.root, draw);
   const trainer = new Trainer(figure, redraw);
-  const isOver = () => trainer.reports[0]?.step >= LATCH.steps;
+  const isOver = () => trainer.step >= LATCH.steps;
   const weight = () =>
     trainer.reports[0]?.step ? (trainer.reports[0].history.at(-1)?.weight as number) : values.w;
 
@@ -167,10 +167,10 @@ export function neuron(figure: Figure): { trainer: Trainer } {
     const entries = [{ name: "", settings, report }];
     setText(train, trainer.running ? "Pause" : isOver() ? "Train a new one" : "Train");
     train.disabled = Boolean(trainer.error);
-    setText(status, `Update ${count(report?.step ?? 0)}`);
+    setText(status, `Update ${count(trainer.step)}`);
     setText(notice, refusal || trainer.error);
     trace.show(
-      `The neuron, at w = ${weight().toFixed(2)}${outputs.length > 1 ? "" : ". Give it a push."}`,
+      `The neuron, at w = ${weight().toFixed(2)}${outputs.length > 1 ? "" : ": push it"}`,
       traceChart(inputs, outputs),
     );
     gradient.show("Its gradient", gradientChart(entries));

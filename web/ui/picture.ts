@@ -8,6 +8,8 @@ import { color, ROUND, round, stroke, Strokes, svg, text } from "./plot.ts";
 
 /** Powers of ten from the top's gradient at which the colour stops changing. */
 const REACH = 6;
+/** The darkest pixel, 16, in the inputs' units. */
+const FULL_INK = 3.7;
 
 /** Blue where the gradient is as large as at the top, fading below that and red above. */
 export function shade(log10Size: number): string {
@@ -19,7 +21,7 @@ export function shade(log10Size: number): string {
 function digit(pixels: number[], mean: number[], side: number, top: number): string {
   const [cell, ink] = [side / 8, new Strokes()];
   pixels.forEach((pixel, i) => {
-    const paint = `color-mix(in srgb, currentColor ${Math.round(Math.min(Math.max(pixel + mean[i], 0) / 3.7, 1) * 10) * 10}%, transparent)`;
+    const paint = `color-mix(in srgb, currentColor ${Math.round(Math.min(Math.max(pixel + mean[i], 0) / FULL_INK, 1) * 10) * 10}%, transparent)`;
     ink.add(paint, `M${(i % 8) * cell} ${round(top + (Math.floor(i / 8) + 0.5) * cell)}h${cell}`);
   });
   return ink.draw(cell, 'shape-rendering="crispEdges"');

@@ -18,8 +18,13 @@ export function race(figure: Figure): { trainer: Trainer } {
   const networks = [position.settings, position.pinned as Settings];
   const { steps } = position.settings;
   const names = networks.map((settings, i) => nameOf(settings, networks[1 - i]));
+  // Only what tells each network from the other.
+  const words = names.map((name) => name.split(", "));
+  const labels = words.map((own, i) =>
+    own.filter((word) => !words[1 - i].includes(word)).join(", "),
+  );
   const trainer = new Trainer(figure, painter(figure.root, draw));
-  const isOver = () => trainer.reports[0]?.step >= steps;
+  const isOver = () => trainer.step >= steps;
 
   const train = button(
     "Train both",
@@ -50,17 +55,14 @@ export function race(figure: Figure): { trainer: Trainer } {
   function draw(): void {
     const { reports, running, error } = trainer;
     const entries = networks.map((settings, i) => ({
-      name: names[i]
-        .split(", ")
-        .filter((word) => !names[1 - i].split(", ").includes(word))
-        .join(", "),
+      name: labels[i],
       settings,
       report: reports[i],
     }));
     setText(train, running ? "Pause" : isOver() ? "Again" : "Train both");
     train.disabled = Boolean(error);
     setText(notice, error);
-    setText(status, `Step ${count(reports[0]?.step ?? 0)}`);
+    setText(status, `Step ${count(trainer.step)}`);
     pictures.forEach((picture, i) =>
       picture.show(names[i], networks[i], reports[i]?.reading, waitingWords(trainer)),
     );

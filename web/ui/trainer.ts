@@ -61,6 +61,11 @@ export class Trainer {
     return this.training !== undefined;
   }
 
+  /** The step of the network that has got farthest. */
+  get step(): number {
+    return Math.max(0, ...this.reports.map(({ step }) => step));
+  }
+
   /** Build these networks afresh, and wait at step 0. */
   start(networks: Settings[], latch = false): void {
     [this.reports, this.training, this.seconds] = [[], undefined, 0];
