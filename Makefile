@@ -3,7 +3,7 @@ PORT ?= 8000
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: book page preview lab test lint bench mutants seeds released
+.PHONY: book page preview lab test lint bench mutants seeds released binder
 
 book: $(INSTALLED)  ## Run and check every page, and write _build/html
 	$(BIN)/python -m helpers.book
@@ -42,8 +42,9 @@ seeds: $(INSTALLED)  ## Run every page under three other seeds
 released: $(INSTALLED)  ## Run the released notebooks on today's package
 	$(BIN)/python tools/released.py
 
+binder: $(INSTALLED)  ## Rehearse a Binder launch on this machine; needs micromamba
+	$(BIN)/python tools/binder.py
+
 $(INSTALLED): requirements.txt pyproject.toml
-	test -x $(BIN)/python || $(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet -r requirements.txt
-	$(BIN)/pip install --quiet --no-deps -e .
+	$(PYTHON) tools/install.py
 	touch $@

@@ -14,14 +14,8 @@ execute:
 parse:
   myst_enable_extensions: [colon_fence, deflist, dollarmath]
 
-# helpers.book fills in the repository, or removes the button if there is none.
-launch_buttons:
-  binderhub_url: https://mybinder.org
-  notebook_interface: jupyterlab
-  colab_url: ""
-
 sphinx:
-  recursive_update: true  # or the theme options below would replace the launch buttons
+  recursive_update: true  # or the theme options below would replace all the others
   extra_extensions:
     - sphinx-mathjax-offline
     - sphinx.ext.autodoc

@@ -10,7 +10,7 @@ import nbformat
 import pytest
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
-from helpers.book.repository import PLACEHOLDER
+from helpers.book.launch import STORED_NOTE
 
 ROOT = Path(__file__).parents[2]
 KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
@@ -42,7 +42,8 @@ class TinyBook:
         (self.root / "_toc.yml").write_text(toc)
 
     def write(self, *cells, name="trial"):
-        opening = [new_markdown_cell("# Trial"), new_code_cell(IMPORTS)]
+        note = new_markdown_cell(STORED_NOTE, metadata={"tags": ["remove-cell"]})
+        opening = [note, new_markdown_cell("# Trial"), new_code_cell(IMPORTS)]
         notebook = new_notebook(
             cells=[*opening, *cells], metadata={"kernelspec": KERNEL}
         )
@@ -72,7 +73,9 @@ def book(tmp_path):
 
 
 def test_an_edit_under_src_that_falsifies_a_claim_fails_every_later_build(book):
-    assert book.build().returncode == 0
+    result = book.build()
+    assert result.returncode == 0
+    assert "no Binder or Colab button, because this copy is not a git" in result.stdout
     page = book.read("html/notebooks/trial.html")
     assert "The gain is one" in page
     assert "mybinder" not in page  # no repository, so no dead button
@@ -154,16 +157,15 @@ def test_one_page_builds_without_running_the_others_and_links_to_binder(book):
     book.write(new_markdown_cell("## Far away"), new_code_cell("1 / 0"), name="broken")
     book.write(
         new_code_cell(TRUE_CLAIM),
-        new_markdown_cell(f"[there](broken.ipynb#far-away) {PLACEHOLDER}"),
+        new_markdown_cell("[there](broken.ipynb#far-away)"),
     )
     result = book.build("trial", repository="git@github.com:owner/book.git")
     assert result.returncode == 0, result.stderr
-    assert (
-        "https://mybinder.org/v2/gh/owner/book/main?urlpath=lab/tree/notebooks/trial.ipynb"
-        in book.read("page/trial/html/notebooks/trial.html")
-    )
+    page = book.read("page/trial/html/notebooks/trial.html")
+    assert "mybinder.org/v2/gh/owner/book/main?urlpath=lab/tree/notebooks/trial" in page
+    assert "google.com/github/owner/book/blob/main/notebooks/trial.ipynb" in page
     download = book.read("page/trial/html/_sources/notebooks/trial.ipynb")
-    assert "https://github.com/owner/book" in download
+    assert "git+https://github.com/owner/book@main" in download
 
 
 def test_an_unknown_page_is_refused_with_the_choices(book):

@@ -7,7 +7,7 @@ from pathlib import Path
 import nbformat
 import pytest
 
-from helpers.book.repository import PLACEHOLDER
+from helpers.book.launch import STORED_NOTE
 from helpers.exercises.checking import all_exercises
 
 ROOT = Path(__file__).parents[2]
@@ -26,7 +26,7 @@ def exercises_in(path):
 @pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
 def test_a_notebook_is_stored_clean_and_complete(path):
     assert not any(cell.get("outputs") for cell in cells(path))
-    assert PLACEHOLDER in cells(path)[0].source
+    assert cells(path)[0].source == STORED_NOTE
     assert any("## Summary" in cell.source for cell in cells(path))
     assert len(exercises_in(path)) >= 3
 

@@ -1,17 +1,13 @@
 """Live notebooks in a real JupyterLab, served on loopback."""
 
-import json
-import os
 import re
-import secrets
 import shutil
-import subprocess
 import sys
-import time
 from pathlib import Path
 
 import nbformat
 import pytest
+from lab_server import jupyter_lab, run_all
 from playwright.sync_api import expect
 
 NOTEBOOKS = Path(__file__).parents[2] / "notebooks"
@@ -43,39 +39,8 @@ def lab(tmp_path):
     notebook = nbformat.v4.new_notebook(cells=cells, metadata={"kernelspec": kernel})
     nbformat.write(notebook, tmp_path / "live.ipynb")
     shutil.copy(NOTEBOOKS / "hyperbolic_attractors.ipynb", tmp_path)
-    # Without this, cells that are scrolled out of view are not in the page.
-    settings = tmp_path / "@jupyterlab/notebook-extension/tracker.jupyterlab-settings"
-    settings.parent.mkdir(parents=True)
-    settings.write_text(json.dumps({"windowingMode": "none"}))
-    token = secrets.token_hex()
-    folders = (
-        "JUPYTER_RUNTIME_DIR",
-        "JUPYTER_CONFIG_DIR",
-        "JUPYTERLAB_WORKSPACES_DIR",
-        "JUPYTERLAB_SETTINGS_DIR",
-    )
-    server = subprocess.Popen(
-        [
-            *(sys.executable, "-m", "jupyterlab", "--no-browser", "--allow-root"),
-            *("--ip=127.0.0.1", "--expose-app-in-browser", "--LabApp.news_url="),
-            "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
-            "--LabApp.extension_manager=readonly",
-        ],
-        cwd=tmp_path,
-        env=os.environ
-        | dict.fromkeys(folders, str(tmp_path))
-        | {"JUPYTER_TOKEN": token},
-    )
-    try:
-        # The server writes this page last, once it has a port and listens.
-        while not (tmp_path / f"jpserver-{server.pid}-open.html").exists():
-            assert server.poll() is None, "JupyterLab did not start"
-            time.sleep(0.2)
-        record = json.loads((tmp_path / f"jpserver-{server.pid}.json").read_text())
-        yield record["url"], token
-    finally:
-        server.terminate()
-        server.wait()
+    with jupyter_lab([sys.executable, "-m", "jupyterlab"], tmp_path) as server:
+        yield server
 
 
 def test_a_live_slider_calls_the_kernel_and_redraws(lab, new_reader):
@@ -83,7 +48,7 @@ def test_a_live_slider_calls_the_kernel_and_redraws(lab, new_reader):
     page = new_reader(url, viewport={"width": 1400, "height": 1400}).page
     page.goto(f"{url}lab/tree/live.ipynb?token={token}")
     expect(page.get_by_text("| Idle")).to_be_visible()
-    page.evaluate("() => { jupyterapp.commands.execute('notebook:run-all-cells') }")
+    run_all(page)
 
     curve, caption = page.locator(".vg-plot .js-line").last, page.locator(".vg-caption")
     expect(caption).to_have_text("scale is 0.5")
@@ -124,7 +89,7 @@ def test_after_edits_run_all_shows_the_new_figures_and_a_red_claim_and_goes_on(
     )  # holds no bit
     # The rest of the page has its own rng and target.
     retype(page, "0.2, 0.03, 12", "0.2, 0.03, 250\n    rng = target = None")
-    page.evaluate("() => { jupyterapp.commands.execute('notebook:run-all-cells') }")
+    run_all(page)
 
     expect(page.locator(".exercise-check")).to_have_count(4)  # the last cells ran
     expect(

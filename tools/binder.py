@@ -1,0 +1,89 @@
+"""Rehearse a Binder launch: its environment, its server, a chapter, and a slider."""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import zipfile
+from pathlib import Path
+
+from lab_server import jupyter_lab, run_all
+from playwright.sync_api import expect, sync_playwright
+
+ROOT = Path(__file__).parents[1]
+REPO2DOCKER = "jupyter-repo2docker==2026.4.0"
+CHAPTER = "notebooks/batchnorm.ipynb"  # It loads torch, and trains.
+MOST_BYTES = 2 * 2**30
+
+
+def run(*command, **options):
+    subprocess.run(command, check=True, **options)
+
+
+def build(folder):
+    """Follow repo2docker's steps on a clone, and return the clone."""
+    clone, prefix = folder / "book", folder / "env"
+    run("git", "clone", "--quiet", ROOT, clone)
+    run(
+        sys.executable,
+        "-m",
+        "pip",
+        "download",
+        "-q",
+        "--no-deps",
+        "-d",
+        folder,
+        REPO2DOCKER,
+    )
+    python = (clone / "binder/runtime.txt").read_text(encoding="utf-8").strip()
+    lock = f"environment.py-{python.removeprefix('python-')}-linux-64.lock"
+    with zipfile.ZipFile(next(folder.glob("*.whl"))) as wheel:
+        base = wheel.extract(f"repo2docker/buildpacks/conda/{lock}", folder)
+    run("micromamba", "create", "--quiet", "--yes", "--prefix", prefix, "--file", base)
+    os.environ["PATH"] = f"{prefix / 'bin'}{os.pathsep}{os.environ['PATH']}"
+    run("pip", "install", "--quiet", "-r", "binder/requirements.txt", cwd=clone)
+    run("bash", "binder/postBuild", cwd=clone)
+    run("pip", "check")
+    return clone
+
+
+def peak_bytes(prefix):
+    """The sum of the peak resident sizes of the server and its kernel."""
+    total = 0
+    for process in Path("/proc").glob("[0-9]*"):
+        if os.path.realpath(process / "exe").startswith(str(prefix)):
+            status = (process / "status").read_text(encoding="utf-8")
+            total += 1024 * int(status.split("VmHWM:")[1].split()[0])
+    return total
+
+
+def rehearse(folder):
+    clone = build(folder)
+    with (
+        jupyter_lab(["bash", "binder/start", "jupyter-lab"], clone) as (url, token),
+        sync_playwright() as playwright,
+    ):
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        page = browser.new_page()
+        expect.set_options(timeout=300_000)
+        page.goto(f"{url}lab/tree/{CHAPTER}?token={token}")
+        expect(page.get_by_text("| Idle")).to_be_visible()
+        run_all(page)
+        exercises = (clone / CHAPTER).read_text(encoding="utf-8").count('"check(')
+        expect(page.locator(".exercise-check")).to_have_count(exercises)
+        expect(page.locator(".claim-false")).to_have_count(0)
+        expect(page.locator(".jp-MarkdownCell aside").first).to_be_visible()
+        caption = page.locator(".vg-caption").first
+        before = caption.inner_text()
+        page.locator(".noUi-handle").first.press("ArrowRight")
+        expect(caption).not_to_have_text(before)
+        expect(page.locator(".vg-plot .js-line").first).to_be_attached()
+        return peak_bytes(folder / "env")
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        peak = rehearse(Path(scratch))
+    print(f"The slider moved. Peak memory: {peak / 2**30:.2f} GB of Binder's 2.")
+    sys.exit(not 0 < peak < MOST_BYTES)
