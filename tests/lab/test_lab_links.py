@@ -28,7 +28,9 @@ LINKS = {
 ADDRESSES = [address for own in LINKS.values() for address in own]
 
 
-def test_each_notebook_links_to_a_failure_and_a_challenge_and_no_challenge_is_left_out(engine):
+def test_each_notebook_links_to_a_failure_and_a_challenge_and_no_challenge_is_left_out(
+    engine,
+):
     for path, own in LINKS.items():
         if path.suffix == ".ipynb" and path.stem not in WITHOUT_A_FAILURE:
             assert {"challenge" in address for address in own} == {True, False}, path
@@ -39,7 +41,9 @@ def test_each_notebook_links_to_a_failure_and_a_challenge_and_no_challenge_is_le
 @pytest.mark.parametrize("address", [a for a in ADDRESSES if "challenge" not in a])
 def test_a_chapters_network_fails_and_its_pinned_cure_learns(engine, address):
     def best(which):
-        return max(point["accuracy"] for point in engine("report", address, which)["history"])
+        return max(
+            point["accuracy"] for point in engine("report", address, which)["history"]
+        )
 
     assert "steps=" in address
     assert best("settings") < 0.7
