@@ -146,19 +146,20 @@ function throughDepth(settings: Settings): Theory {
  */
 function throughTime(settings: Settings): Theory {
   const { cell, scale, width, noise, lag } = settings;
-  let factor = 2 * Math.log(sigmoid(settings.forget_bias));
-  if (!isGated(settings)) {
-    const s = scale ** 2 / (cell === "rnn" ? 3 : 1);
-    const added = (noise ** 2 + 2) / (3 * width); // the input, and two biases
-    for (let round = 0, square = 0; round < 50; round++) {
-      const [state, slope] = activate(
-        { ...settings, activation: "tanh" },
-        Math.log(s * square + added),
-      );
-      [square, factor] = [Math.exp(state.square), Math.log(s) + slope];
-    }
-  }
-  const gradient = Array.from({ length: lag + 1 }, (_, t) => toLog10(factor) * (lag - t));
+  const s = scale ** 2 / (cell === "rnn" ? 3 : 1);
+  const added = (noise ** 2 + 2) / (3 * width); // the input, and two biases
+  let square = 0;
+  const factors = Array.from({ length: lag }, () => {
+    if (isGated(settings)) return 2 * Math.log(sigmoid(settings.forget_bias));
+    const [state, slope] = activate(
+      { ...settings, activation: "tanh" },
+      Math.log(s * square + added),
+    );
+    square = Math.exp(state.square);
+    return Math.log(s) + slope;
+  });
+  const gradient = [0];
+  for (const factor of factors.reverse()) gradient.unshift(gradient[0] + toLog10(factor));
   return { gradient, signal: [], input: gradient[0] };
 }
 
