@@ -1,6 +1,7 @@
 """Rehearse a Binder launch: its environment, its server, a chapter, and a slider."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -8,6 +9,8 @@ import tempfile
 import zipfile
 from pathlib import Path
 
+import nbformat
+import yaml
 from lab_server import jupyter_lab, run_all
 from playwright.sync_api import expect, sync_playwright
 
@@ -15,32 +18,34 @@ ROOT = Path(__file__).parents[1]
 REPO2DOCKER = "jupyter-repo2docker==2026.4.0"
 CHAPTER = "notebooks/batchnorm.ipynb"  # It loads torch, and trains.
 MOST_BYTES = 2 * 2**30
+# It only adds toolbar buttons, and not every mirror of conda-forge has it.
+_NOT_REHEARSED = {"jupyter-offlinenotebook"}
 
 
 def run(*command, **options):
     subprocess.run(command, check=True, **options)
 
 
+def base_packages(folder, python):
+    """The packages that repo2docker starts from, at the versions that it locks."""
+    pip = (sys.executable, "-m", "pip")
+    run(*pip, "download", "--quiet", "--no-deps", "--dest", folder, REPO2DOCKER)
+    stem = f"repo2docker/buildpacks/conda/environment.py-{python}"
+    with zipfile.ZipFile(next(folder.glob("*.whl"))) as wheel:
+        listed = yaml.safe_load(wheel.read(f"{stem}.yml"))["dependencies"]
+        lock = wheel.read(f"{stem}-linux-64.lock").decode()
+    versions = dict(re.findall(r"/([\w.-]+)-([^-/]+)-[^-/]+#", lock))
+    names = {entry.partition("=")[0] for entry in listed} - _NOT_REHEARSED
+    return [f"{name}={versions[name]}" for name in sorted(names)]
+
+
 def build(folder):
     """Follow repo2docker's steps on a clone, and return the clone."""
     clone, prefix = folder / "book", folder / "env"
     run("git", "clone", "--quiet", ROOT, clone)
-    run(
-        sys.executable,
-        "-m",
-        "pip",
-        "download",
-        "-q",
-        "--no-deps",
-        "-d",
-        folder,
-        REPO2DOCKER,
-    )
-    python = (clone / "binder/runtime.txt").read_text(encoding="utf-8").strip()
-    lock = f"environment.py-{python.removeprefix('python-')}-linux-64.lock"
-    with zipfile.ZipFile(next(folder.glob("*.whl"))) as wheel:
-        base = wheel.extract(f"repo2docker/buildpacks/conda/{lock}", folder)
-    run("micromamba", "create", "--quiet", "--yes", "--prefix", prefix, "--file", base)
+    runtime = (clone / "binder/runtime.txt").read_text(encoding="utf-8").strip()
+    base = base_packages(folder, runtime.removeprefix("python-"))
+    run("micromamba", "create", "-qy", "-p", prefix, "-c", "conda-forge", *base)
     os.environ["PATH"] = f"{prefix / 'bin'}{os.pathsep}{os.environ['PATH']}"
     run("pip", "install", "--quiet", "-r", "binder/requirements.txt", cwd=clone)
     run("bash", "binder/postBuild", cwd=clone)
@@ -70,7 +75,10 @@ def rehearse(folder):
         page.goto(f"{url}lab/tree/{CHAPTER}?token={token}")
         expect(page.get_by_text("| Idle")).to_be_visible()
         run_all(page)
-        exercises = (clone / CHAPTER).read_text(encoding="utf-8").count('"check(')
+        cells = nbformat.read(clone / CHAPTER, as_version=4).cells
+        exercises = sum(
+            c.cell_type == "code" and "\ncheck(" in f"\n{c.source}" for c in cells
+        )
         expect(page.locator(".exercise-check")).to_have_count(exercises)
         expect(page.locator(".claim-false")).to_have_count(0)
         expect(page.locator(".jp-MarkdownCell aside").first).to_be_visible()

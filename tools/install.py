@@ -11,6 +11,12 @@ FOLDER = ROOT / ".venv"
 PYTHON = FOLDER / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 #: The versions for which every pin in requirements.txt has a wheel.
 SUPPORTED = ("3.11", "3.12", "3.13", "3.14")
+STEPS = (
+    "pip install --quiet -r requirements.txt",
+    "pip install --quiet --no-deps -e .",
+    # See "Saved notebooks" in docs/publishing.md.
+    "jupyter_server extension disable --sys-prefix jupyterlab_myst",
+)
 
 
 def version_of(python):
@@ -31,7 +37,6 @@ def prepare():
 
 if __name__ == "__main__":
     prepare()
-    for what in (["-r", "requirements.txt"], ["--no-deps", "-e", "."]):
-        command = [PYTHON, "-m", "pip", "install", "--quiet", *what]
-        if failure := subprocess.call(command, cwd=ROOT):
+    for step in STEPS:
+        if failure := subprocess.call([PYTHON, "-m", *step.split()], cwd=ROOT):
             sys.exit(failure)

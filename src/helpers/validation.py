@@ -1,8 +1,10 @@
 """Turn what a reader typed into clean values, or say what is wrong with it."""
 
+import itertools
 import math
 import numbers
 import re
+import reprlib
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -13,10 +15,32 @@ MAX_BYTES = 2 * 2**30
 MAX_SEEDS = 10_000
 
 
+def instance(name: str, value: Any, kind: type) -> Any:
+    """Return `value` if it is a `kind`."""
+    if not isinstance(value, kind):
+        words = {"str": "text", "Mapping": "a dict", "Callable": "a function"}
+        wanted = words.get(kind.__name__, f"of the type {kind.__name__}")
+        raise TypeError(f"{name} must be {wanted}, got {reprlib.repr(value)}")
+    return value
+
+
+def iterable(name: str, values: Any) -> Iterable[Any]:
+    """Return `values` unless it is one thing. A string would be read letter by letter."""
+    if isinstance(values, str | bytes) or not np.iterable(values):
+        raise TypeError(f"{name} must be a list, got {values!r}")
+    return values
+
+
+def _scalar(value: Any) -> Any:
+    """The number in an array or a tensor of no dimensions."""
+    return value.item() if getattr(value, "shape", None) == () else value
+
+
 def whole_number(
     name: str, value: object, *, least: int = 1, most: int | None = None
 ) -> int:
     """Return `value` as an int in [least, most]. 50.0 is whole; True is not."""
+    value = _scalar(value)
     if isinstance(value, bool) or not isinstance(value, numbers.Real):
         raise TypeError(f"{name} must be a whole number, got {value!r}")
     if not isinstance(value, numbers.Integral) and not float(value).is_integer():
@@ -38,6 +62,7 @@ def real_number(
     most: float | None = None,
 ) -> float:
     """Return `value` as a finite float within the given bounds."""
+    value = _scalar(value)
     if isinstance(value, bool) or not isinstance(value, numbers.Real):
         raise TypeError(f"{name} must be a number, got {value!r}")
     number = float(value)
@@ -52,7 +77,7 @@ def real_number(
     return number
 
 
-def _untracked(value: Any) -> Any:
+def untracked(value: Any) -> Any:
     """A tensor may carry a gradient, or have a type or a device that numpy lacks."""
     if not hasattr(value, "detach"):
         return value
@@ -60,14 +85,22 @@ def _untracked(value: Any) -> Any:
     return tensor.double() if tensor.is_floating_point() else tensor
 
 
-def finite_array(name: str, value: ArrayLike) -> NDArray[np.float64]:
-    """Return a list, array or tensor as a float64 array with no NaN or infinity."""
+def real_array(name: str, value: ArrayLike) -> NDArray[np.float64]:
+    """Return a list, array or tensor as a float64 array."""
     try:
-        array = np.asarray(_untracked(value), dtype=np.float64)
+        array = np.asarray(untracked(value))
+        if np.iscomplexobj(array):
+            raise TypeError("these are complex")
+        return array.astype(np.float64, copy=False)
     except (TypeError, ValueError, RuntimeError) as error:
         raise ValueError(
             f"{name} must be a rectangular array of numbers: {error}"
         ) from None
+
+
+def finite_array(name: str, value: ArrayLike) -> NDArray[np.float64]:
+    """Return `real_array`, with no NaN or infinity."""
+    array = real_array(name, value)
     if not np.isfinite(array).all():
         raise ValueError(f"{name} must be finite, but holds NaN or infinity")
     return array
@@ -108,26 +141,25 @@ def one_of(
 
 
 def boolean(name: str, value: object) -> bool:
-    """Return `value` if it is a bool. The string "False" would otherwise be true."""
-    if not isinstance(value, bool | np.bool_):
+    """Take a bool, 0 or 1. The string "False" would otherwise be true."""
+    if not isinstance(value, numbers.Integral | np.bool_) or value not in (0, 1):
         raise TypeError(f"{name} must be True or False, got {value!r}")
     return bool(value)
 
 
 def as_list(name: str, values: object, most: int) -> list[Any]:
     """Return from 1 to `most` values as a list, without running an endless iterator."""
-    if isinstance(values, str) or not np.iterable(values):
-        raise TypeError(f"{name} must be a list, got {values!r}")
-    items = [value for value, _ in zip(values, range(most + 1), strict=False)]
+    items = list(itertools.islice(iterable(name, values), most + 1))
     if not 1 <= len(items) <= most:
         raise ValueError(f"{name} must hold from 1 to {most:,} entries")
     # The entries of a tensor are tensors themselves.
     return [item.item() if hasattr(item, "item") else item for item in items]
 
 
-def is_single(precision: object) -> bool:
-    aliases = {"float32": "single", "float64": "double"}
-    return one_of("precision", precision, ("single", "double"), aliases) == "single"
+def is_single(precision: object, name: str = "precision") -> bool:
+    aliases = {"float32": "single", "float64": "double", "float": "double"}
+    aliases |= {"f4": "single", "f8": "double"}
+    return one_of(name, precision, ("single", "double"), aliases) == "single"
 
 
 def seed_range(seed: int, seeds: int) -> range:

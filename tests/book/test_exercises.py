@@ -172,6 +172,21 @@ def test_no_answer_and_nonsense_are_never_correct(name):
         assert feedback(name, nonsense) is not None
 
 
+@pytest.mark.parametrize("name", all_exercises())
+def test_a_wrong_type_or_shape_gets_a_hint_and_not_an_error(name):
+    for value in (None, "?", [], [1, [2]], {"a": 1}, np.ones((7, 3)), torch.ones(7, 3)):
+        for answer in (value, lambda *_, value=value: value):
+            assert "Error" not in feedback(name, answer)
+
+
+def test_a_function_that_forgets_one_return_is_told_so():
+    def clip(gradient, limit):
+        if np.linalg.norm(gradient) > limit:
+            return gradient * limit / np.linalg.norm(gradient)
+
+    assert "returned None. Does every path" in feedback("clip_by_norm", clip)
+
+
 def test_a_number_is_judged_with_a_hint():
     judge = Number(40, within=1, mistakes={20: "That is the variance."})
     assert judge(40.5) is None

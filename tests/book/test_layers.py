@@ -23,7 +23,7 @@ ORDER = {
             "playground",
         ),
         *("training", "sequence", "recurrent", "feedforward", "numerics"),
-        *("validation", "runtime"),
+        *("arguments", "validation", "runtime"),
     ],
     "gradient_clinic": [
         "diagnosis",

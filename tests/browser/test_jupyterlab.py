@@ -63,6 +63,36 @@ def test_a_live_slider_calls_the_kernel_and_redraws(lab, new_reader):
     )
 
 
+def test_a_saved_notebook_keeps_its_figures_or_says_to_run_the_cell(lab, new_reader):
+    url, token = lab
+    reader = new_reader(url, viewport={"width": 1400, "height": 1400})
+    page, caption = reader.page, reader.page.locator(".vg-caption")
+    reminder = page.get_by_text("Run this cell to draw its figure.")
+    page.goto(f"{url}lab/tree/live.ipynb?token={token}")
+    expect(page.get_by_text("| Idle")).to_be_visible()
+    run_all(page)
+    expect(page.locator(".js-plotly-plot .gtitle")).to_have_text("Gradient")
+    expect(page.locator(".jp-MarkdownCell aside")).to_contain_text("It is 42.")
+    page.evaluate(
+        "async () => { await jupyterapp.commands.execute('docmanager:save') }"
+    )
+
+    page.reload()
+    expect(page.locator(".vg-plot .js-line").last).to_be_attached()
+    page.locator(".noUi-handle").press("ArrowRight")
+    expect(caption).to_have_text("scale is 0.75")
+    expect(reminder).to_be_hidden()
+    assert reader.problems == []
+
+    session = "jupyterapp.shell.currentWidget.sessionContext"
+    page.evaluate(f"async () => {{ await {session}.restartKernel() }}")
+    page.reload()
+    expect(page.get_by_text("| Idle")).to_be_visible()
+    expect(reminder).to_be_visible()
+    page.close()
+    reader.problems.clear()  # JupyterLab logs the widgets that died with the kernel.
+
+
 def retype(page, old, new):
     """Edit the one cell that holds `old`, through its editor."""
     editor = page.locator(".jp-CodeCell .cm-content", has_text=old)

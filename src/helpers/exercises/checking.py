@@ -4,6 +4,7 @@ import functools
 import importlib
 import inspect
 import pkgutil
+import reprlib
 from html import escape
 from pathlib import Path
 from typing import Any
@@ -44,11 +45,22 @@ def _require_filled_in(value: Any) -> Any:
     return value
 
 
+def _sketch(value: Any) -> str:
+    if shape := getattr(value, "shape", ()):
+        return f"an array of shape {tuple(shape)}"
+    return "a function" if inspect.isfunction(value) else reprlib.repr(value)
+
+
 def feedback(name: str, answer: Any) -> str | None:
     """Return None for a right answer, and otherwise what to tell the reader."""
 
+    calls: list[tuple[Any, ...]] = []
+    returned: list[Any] = []
+
     def watched(*args: Any, **kwargs: Any) -> Any:
-        return _require_filled_in(answer(*args, **kwargs))
+        calls.append(args)
+        returned.append(_require_filled_in(answer(*args, **kwargs)))
+        return returned[-1]
 
     judge = all_exercises()[name]
     try:
@@ -60,7 +72,16 @@ def feedback(name: str, answer: Any) -> str | None:
     except Exception as error:
         if "ellipsis" in str(error).lower():
             return NOT_TRIED
-        return f"Trying your answer raised {type(error).__name__}: {error}"
+        if len(returned) < len(calls):
+            return f"Trying your answer raised {type(error).__name__}: {error}"
+    # The judge itself failed, so it was given the wrong kind of thing.
+    advice = "See what form the exercise asks for."
+    if not calls:
+        return f"The answer is {_sketch(answer)}, which does not fit. {advice}"
+    if returned[-1] is None:
+        advice = "Does every path through it end in a return?"
+    given = ", ".join(map(_sketch, calls[-1]))
+    return f"Given {given}, your function returned {_sketch(returned[-1])}. {advice}"
 
 
 def check(name: str, answer: Any) -> None:

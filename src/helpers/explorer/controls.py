@@ -2,16 +2,15 @@
 
 import math
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from typing import Any
 
-import numpy as np
-
-from helpers.validation import real_number
+from helpers.arguments import checked
+from helpers.validation import instance, iterable, real_number
 
 
 def _python_value(value: Any) -> Any:
-    return value.item() if isinstance(value, np.generic) else value
+    return value.item() if getattr(value, "shape", None) == () else value
 
 
 class Control:
@@ -33,7 +32,9 @@ class Control:
             both_floats = isinstance(known, float) and isinstance(value, int | float)
             if both_floats and math.isclose(known, value, abs_tol=1e-12):
                 return index
-        raise ValueError(f"{self.name} has no value {value!r}; it has {self.values}")
+        raise ValueError(
+            f"{self.name} has no value {value!r}; a default or a preset takes one of {self.values}"
+        )
 
 
 class Slider(Control):
@@ -43,6 +44,7 @@ class Slider(Control):
     Jupyter, where the view runs on demand, the slider also stops at the `live` values.
     """
 
+    @checked
     def __init__(
         self,
         name: str,
@@ -54,20 +56,20 @@ class Slider(Control):
         play: bool = False,
         live: Iterable[float] = (),
     ) -> None:
-        write = format.format if isinstance(format, str) else format
+        write = format if callable(format) else instance("format", format, str).format
 
-        def labelled(numbers: Iterable[float]) -> dict[float, str]:
-            stops = [_python_value(number) for number in numbers]
+        def labelled(what: str, numbers: Iterable[float]) -> dict[float, str]:
+            stops = [_python_value(number) for number in iterable(what, numbers)]
             for stop in stops:
-                real_number(f"each value of {name}", stop)
+                real_number(f"each of {what} of {name}", stop)
             return {stop: re.sub("^-", "−", write(stop)) for stop in stops}
 
-        options = labelled(values)
+        options = labelled("values", values)
         super().__init__(name, label, options, default)
         self.play = play
         finer = {
             value: text
-            for value, text in labelled(live).items()
+            for value, text in labelled("live", live).items()
             if text not in self.labels
         }
         descending = self.values[0] > self.values[-1]
@@ -81,6 +83,7 @@ class Slider(Control):
 class Choice(Control):
     """A choice among `options`: a list, or a mapping from each value to its label."""
 
+    @checked
     def __init__(
         self,
         name: str,
@@ -90,6 +93,11 @@ class Choice(Control):
         default: Any = None,
     ) -> None:
         if not isinstance(options, Mapping):
-            options = {value: str(value) for value in options}
+            listed = list(iterable("options", options))
+            if not all(isinstance(value, Hashable) for value in listed):
+                raise TypeError(
+                    f"options must be names, numbers or tuples, got {listed}"
+                )
+            options = {value: str(value) for value in listed}
         labelled = {_python_value(value): text for value, text in options.items()}
         super().__init__(name, label, labelled, default)

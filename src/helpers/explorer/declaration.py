@@ -6,6 +6,7 @@ from typing import Any
 
 from helpers.explorer.controls import Control
 from helpers.figures.marks import Spec
+from helpers.validation import instance
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +26,7 @@ class Explorer:
         if not self.description.strip():
             raise ValueError("an explorer needs a description in words")
         for title, preset in self.presets.items():
+            instance("each of presets", preset, Mapping)
             if unknown := sorted(set(preset) - set(names)):
                 raise ValueError(
                     f"preset {title!r} sets {unknown}; the controls are {names}"

@@ -6,6 +6,7 @@ from typing import Any
 
 from IPython.display import HTML, display
 
+from helpers.arguments import checked
 from helpers.explorer.controls import Control
 from helpers.explorer.declaration import Explorer
 from helpers.figures import Panel
@@ -14,6 +15,7 @@ from helpers.figures.marks import Spec
 from helpers.runtime import building
 
 
+@checked
 @dataclass(frozen=True, eq=False)
 class Frame:
     """What one position of the controls shows: panels, a caption, and perhaps code.
@@ -31,30 +33,32 @@ class Frame:
         panels = [panel.spec for panel in self.panels]
         return {"panels": panels, "caption": self.caption, "code": self.code}
 
-    def _repr_mimebundle_(self, **_options: object) -> Any:
+    def _ipython_display_(self) -> None:
         description = (
             " ".join(panel.description for panel in self.panels) or self.caption
         )
         if building():
-            return {"text/html": embedded(self.spec, description)}
-        still = Explorer(lambda: self.spec, (), description, {}, False, False)
-        return _displayable(still)._repr_mimebundle_()
+            display(HTML(embedded(self.spec, description)))
+        else:
+            _show(Explorer(lambda: self.spec, (), description, {}, False, False))
 
     def __repr__(self) -> str:
         return f"<Frame: {self.caption}>"
 
 
-def _displayable(explorer: Explorer) -> Any:
+def _show(explorer: Explorer) -> None:
     # On demand, since each back end is slow to import and useless to the other.
     if building():
         from helpers.explorer.static import to_html
 
-        return HTML(to_html(explorer))
-    from helpers.explorer.live import to_widget
+        display(HTML(to_html(explorer)))
+    else:
+        from helpers.explorer.live import show
 
-    return to_widget(explorer)
+        show(explorer)
 
 
+@checked
 def explore(
     view: Callable[..., Frame],
     *controls: Control,
@@ -86,4 +90,4 @@ def explore(
     explorer = Explorer(
         spec_at, controls, description, presets or {}, pin, address, name
     )
-    display(_displayable(explorer))
+    _show(explorer)

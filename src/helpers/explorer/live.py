@@ -6,6 +6,7 @@ from typing import Any
 import anywidget
 import ipywidgets as widgets
 import traitlets
+from IPython.display import HTML, display
 
 from helpers.explorer import bundle
 from helpers.explorer.controls import Control, Slider
@@ -22,11 +23,18 @@ class _Figure(anywidget.AnyWidget):
     error = traitlets.Unicode().tag(sync=True)
     description = traitlets.Unicode().tag(sync=True)
     pin = traitlets.Bool().tag(sync=True)
+    reminder = traitlets.Unicode().tag(sync=True)
 
 
 class _Library(anywidget.AnyWidget):
     _esm = bundle.library_script()
     source = traitlets.Unicode().tag(sync=True)
+
+
+class _Stack(widgets.VBox):
+    def __repr__(self) -> str:
+        # Jupyter shows this in place of the figure of a notebook that it does not trust.
+        return f"[Figure: {self.children[-1].description}]"
 
 
 @cache
@@ -93,4 +101,11 @@ def to_widget(explorer: Explorer) -> Any:
     ]
     wrap = {"flex_flow": "row wrap", "grid_gap": "0.2em 1em"}
     rows = [widgets.Box(row, layout=wrap) for row in (buttons, shown) if row]
-    return widgets.VBox([_plotly_library(), *rows, figure])
+    return _Stack([_plotly_library(), *rows, figure])
+
+
+def show(explorer: Explorer) -> None:
+    """Display the widget, and a line that only its living figure hides."""
+    stack = to_widget(explorer)
+    reminder = stack.children[-1].reminder = f"vg-reminder-{stack.model_id}"
+    display(stack, HTML(f'<i class="{reminder}">Run this cell to draw its figure.</i>'))

@@ -12,6 +12,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import ArrayLike
 
+from helpers.arguments import checked
 from helpers.feedforward import network
 from helpers.feedforward.activations import Activation
 from helpers.feedforward.gaussian import (
@@ -71,6 +72,7 @@ def _mean_square_slope(f: Activation, q: Floats) -> Floats:
     return _mean(lambda z: f.slope(z) ** 2, np.clip(q, _LEAST_Q**2, _MOST_Q**2), f.rule)
 
 
+@checked
 def gaussian_mean(function: Callable[[Floats], Floats], q: ArrayLike = 1.0) -> Floats:
     """Return E[function(sqrt(q) u)], for a function that is smooth away from 0."""
     return _mean(function, _grid(q=q)[0], getattr(function, "rule", RULE))

@@ -14,6 +14,7 @@ from helpers.feedforward.draws import Draw, draw_parameters
 from helpers.feedforward.initializers import initializer_name, weight_std
 from helpers.validation import (
     boolean,
+    instance,
     one_of,
     real_number,
     require_memory,
@@ -196,9 +197,7 @@ def branch_steps(net: Network) -> tuple[str, ...]:
 
 
 def require_network(net: object) -> Network:
-    if not isinstance(net, Network):
-        raise TypeError(f"expected a Network, got {type(net).__name__}")
-    return net
+    return instance("net", net, Network)
 
 
 def _name_or_function(given: object) -> object:

@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from helpers.arguments import checked
 from helpers.figures import colors
 from helpers.figures.marks import Spec, plain
 from helpers.figures.text import power_of_ten, superscript
@@ -15,6 +16,7 @@ _MOST_TICK_GAPS = 6
 _STEPS_PER_AXIS = 2000
 
 
+@checked
 @dataclass(frozen=True)
 class Axis:
     """An axis that stays at `low` to `high`, whatever is drawn.

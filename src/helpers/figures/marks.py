@@ -12,7 +12,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from helpers.arguments import checked
 from helpers.figures import colors as palette
+from helpers.validation import real_array, untracked
 
 Spec = dict[str, Any]
 Values = ArrayLike | Sequence[float | None]
@@ -38,11 +40,14 @@ def plain(text: str) -> str:
     return escape(text, quote=False)
 
 
-def _numbers(values: Values) -> np.ma.MaskedArray:
+def _numbers(values: Values, name: str) -> np.ma.MaskedArray:
     """None is a deliberate gap, and is masked. NaN and infinity are mistakes."""
-    array = np.asarray(values)
-    gaps = np.equal(array, np.array(None)) if array.dtype == object else False
-    numbers = np.where(gaps, 0, array).astype(float)
+    try:
+        array = np.asarray(untracked(values))
+        gaps = np.equal(array, np.array(None)) if array.dtype == object else False
+        numbers = real_array(name, np.where(gaps, 0, array))
+    except (TypeError, ValueError):
+        raise ValueError(f"{name} must be an array of numbers") from None
     if not np.isfinite(numbers).all():
         raise ValueError(
             "a figure cannot hold NaN or infinity: put None for a gap, "
@@ -51,11 +56,11 @@ def _numbers(values: Values) -> np.ma.MaskedArray:
     return np.ma.array(numbers, mask=gaps, ndmin=1)
 
 
-def _points(x: Values, y: Values) -> Spec:
-    points = {"x": _numbers(x), "y": _numbers(y)}
+def _points(x: Values, y: Values, name: str = "y") -> Spec:
+    points = {"x": _numbers(x, "x"), "y": _numbers(y, name)}
     if points["x"].ndim != 1 or points["x"].shape != points["y"].shape:
         raise ValueError(
-            "x and y must be flat and of one length, "
+            f"x and {name} must be flat and of one length, "
             f"got shapes {points['x'].shape} and {points['y'].shape}"
         )
     return points
@@ -66,6 +71,7 @@ def _named(trace: Spec, name: str, **swatch: object) -> Mark:
     return Mark({**trace, "name": plain(name)}, legend=legend)
 
 
+@checked
 def line(
     x: Values,
     y: Values,
@@ -96,6 +102,7 @@ def theory_line(x: Values, y: Values, name: str = "theory") -> Mark:
     return line(x, y, color=palette.THEORY, name=name, dash=True, width=1.5)
 
 
+@checked
 def region(
     x: Values,
     y: Values,
@@ -116,6 +123,7 @@ def region(
     return _named(trace, name, kind="area", color=color, opacity=max(opacity, 0.3))
 
 
+@checked
 def band(
     x: Values,
     low: Values,
@@ -126,7 +134,7 @@ def band(
     opacity: float = 0.2,
 ) -> Mark:
     """The area between two curves, such as the spread over seeds."""
-    bottom, top = _points(x, low), _points(x, high)
+    bottom, top = _points(x, low, "low"), _points(x, high, "high")
     known = ~(bottom["x"].mask | bottom["y"].mask | top["y"].mask)
     outline = (
         np.concatenate([bottom[axis].data[known], top[axis].data[known][::-1]])
@@ -135,6 +143,7 @@ def band(
     return region(*outline, color=color, name=name, opacity=opacity)
 
 
+@checked
 def dots(
     x: Values,
     y: Values,
@@ -157,8 +166,8 @@ def dots(
         raise ValueError("error bars need both low and high")
     if low is not None and high is not None:
         trace["error_y"] = {
-            "array": (_numbers(high) - trace["y"]).tolist(),
-            "arrayminus": (trace["y"] - _numbers(low)).tolist(),
+            "array": (_points(x, high, "high")["y"] - trace["y"]).tolist(),
+            "arrayminus": (trace["y"] - _points(x, low, "low")["y"]).tolist(),
             "color": color,
             "thickness": 1.5,
             "width": 3,
@@ -166,6 +175,7 @@ def dots(
     return _named(trace, name, kind="dot", color=color, symbol=symbol)
 
 
+@checked
 def bars(
     x: Values,
     heights: Values,
@@ -177,7 +187,7 @@ def bars(
 ) -> Mark:
     """Bars that rise from zero."""
     trace = {
-        **_points(x, heights),
+        **_points(x, heights, "heights"),
         "type": "bar",
         "marker": {"color": color, "opacity": opacity, "line": {"width": 0}},
         "width": width,
@@ -185,6 +195,7 @@ def bars(
     return _named(trace, name, kind="area", color=color, opacity=opacity)
 
 
+@checked
 def heatmap(
     x: Values,
     y: Values,
@@ -203,13 +214,15 @@ def heatmap(
     With `discrete`, whole number k takes ``colors[k]`` and is listed as ``names[k]``.
     Otherwise `names` may replace the labels at the two ends of the colour scale.
     """
-    grid = {"x": _numbers(x), "y": _numbers(y)}
-    values = _numbers(z)
+    grid = {"x": _numbers(x, "x"), "y": _numbers(y, "y")}
+    values = _numbers(z, "z")
     if values.shape != (len(grid["y"]), len(grid["x"])):
         raise ValueError(
             f"z needs a row per y and a column per x, got shape {values.shape}"
         )
-    count = len(colors)
+    count, high = len(colors), 1 if high is None else high
+    if count < 2 - discrete or not (discrete or high > low):
+        raise ValueError("a colour scale needs two colors, and high above low")
     legend: tuple[Spec, ...]
     if discrete:
         low, high = low - 0.5, low + count - 0.5
@@ -220,7 +233,6 @@ def heatmap(
             if name
         )
     else:
-        high = 1 if high is None else high
         values = values.round(int(np.ceil(np.log10(200 / (high - low)))))
         scale = [[k / (count - 1), color] for k, color in enumerate(colors)]
         ends = [names[0], names[-1]] if names else [f"{low:.3g}", f"{high:.3g}"]
@@ -262,17 +274,22 @@ def _rule(text: str, position: str, color: str) -> Spec:
     return rule
 
 
+@checked
 def hline(y: float, text: str = "", *, color: str = palette.MUTED) -> Mark:
     """A dotted level across the panel, labelled at its right end."""
-    return Mark({"y": _numbers([y, y]), **_rule(text, "top left", color)}, on_top=True)
+    return Mark(
+        {"y": _numbers([y, y], "y"), **_rule(text, "top left", color)}, on_top=True
+    )
 
 
+@checked
 def vline(x: float, text: str = "", *, color: str = palette.MUTED) -> Mark:
     """A dotted upright line, labelled at its top."""
     rule = _rule(text, "bottom right", color)
-    return Mark({"x": _numbers([x, x]), **rule}, on_top=True)
+    return Mark({"x": _numbers([x, x], "x"), **rule}, on_top=True)
 
 
+@checked
 def label(
     x: float,
     y: float,

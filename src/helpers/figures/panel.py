@@ -8,12 +8,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from helpers.arguments import checked
 from helpers.figures import colors
 from helpers.figures.axis import Axis
 from helpers.figures.edges import edge_marks, show_hidden
 from helpers.figures.embedding import embedded
 from helpers.figures.marks import Mark, Spec
 from helpers.runtime import building
+from helpers.validation import instance
 
 if TYPE_CHECKING:
     import plotly.graph_objects as go
@@ -21,6 +23,7 @@ if TYPE_CHECKING:
 _FARTHEST_DRAWN = 50  # in lengths of the axis
 
 
+@checked
 @dataclass(frozen=True, eq=False)
 class Panel:
     """A titled plot. A curve that leaves an axis is marked at the edge, with how far it goes.
@@ -118,6 +121,7 @@ class Panel:
         return f"<Panel: {self.title}>"
 
 
+@checked
 def plot(
     title: str,
     marks: Sequence[Mark],
@@ -134,6 +138,7 @@ def plot(
     def fitted(axis: str | Axis, letter: str, margin: float, powers: bool) -> Axis:
         if isinstance(axis, Axis):
             return axis
+        instance(letter, axis, str)
         parts = [m.trace[letter].compressed() for m in marks if letter in m.trace]
         values = np.concatenate([[], *parts])
         low, high = (values.min(), values.max()) if values.size else (0, 0)

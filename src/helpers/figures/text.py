@@ -6,6 +6,9 @@ from html import escape
 
 from IPython.display import HTML
 
+from helpers.arguments import checked
+from helpers.validation import iterable, real_number
+
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
@@ -15,8 +18,7 @@ def superscript(exponent: int) -> str:
 
 def power_of_ten(log10_value: float) -> str:
     """Write a number, given its base-10 logarithm: -7.5 is "3×10⁻⁸", 0.3 is "2"."""
-    if not math.isfinite(log10_value):
-        raise ValueError(f"log10_value must be finite, got {log10_value}")
+    log10_value = real_number("log10_value", log10_value)
     if -3 <= log10_value < 4:
         return f"{float(f'{10**log10_value:.2g}'):,g}"
     exponent = math.floor(log10_value)
@@ -28,17 +30,19 @@ def power_of_ten(log10_value: float) -> str:
     return power if digit == 1 else f"{digit}×{power}"
 
 
+@checked
 def table(
-    header: Sequence[str], rows: Iterable[Sequence[object]], caption: str = ""
+    header: Sequence[object], rows: Iterable[Sequence[object]], caption: str = ""
 ) -> HTML:
     """Return a table to show as a cell's value. Its entries stay text."""
 
     def cells(tag: str, row: Sequence[object]) -> str:
+        row = list(iterable("each of rows", row))
         if len(row) != len(header):
-            raise ValueError(f"each row needs {len(header)} entries, got {list(row)}")
+            raise ValueError(f"each row needs {len(header)} entries, got {row}")
         return "".join(f"<{tag}>{escape(str(cell))}</{tag}>" for cell in row)
 
-    body = "".join(f"<tr>{cells('td', row)}</tr>" for row in rows)
+    body = "".join(f"<tr>{cells('td', row)}</tr>" for row in iterable("rows", rows))
     title = f"<caption>{escape(caption)}</caption>" if caption else ""
     return HTML(
         f'<div class="vg-table" tabindex="0"><table>{title}'

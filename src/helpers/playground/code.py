@@ -1,5 +1,6 @@
 """Write a setting as a PyTorch script that stands alone."""
 
+from helpers.arguments import checked
 from helpers.playground.setting import ACTIVATIONS, BATCH, WIDTH, Setting
 
 _INITS = {
@@ -54,6 +55,7 @@ def _parts(setting: Setting) -> list[str]:
     return lines
 
 
+@checked
 def torch_code(setting: Setting) -> str:
     """Return a script that builds `model`, and prints its gain on one random draw."""
     forward = {

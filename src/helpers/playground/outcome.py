@@ -10,6 +10,7 @@ from helpers.feedforward import Flow, predict, sweep_scale, weight_std
 from helpers.numerics import Floats
 from helpers.numerics.gain import typical_gain
 from helpers.playground.setting import BATCH, INITS, SCALES, WIDTH, Setting
+from helpers.validation import instance, whole_number
 
 SEEDS = 3
 
@@ -56,8 +57,8 @@ def _sweep(base: Setting, stds: tuple[float, ...], seed: int) -> dict[float, Out
 
 def try_out(setting: Setting, seed: int = 0) -> tuple[Outcome, Outcome]:
     """Return the measurement over three seeds from `seed` on, and the prediction."""
-    if not isinstance(setting, Setting):
-        raise TypeError(f"expected a Setting, got {type(setting).__name__}")
+    instance("setting", setting, Setting)
+    seed = whole_number("seed", seed, least=0)
     # The Gaussian initializers scale one and the same draw, so a single sweep serves
     # them all, and a long sweep costs less per network than a short one.
     uniform = setting.init == "torch_default"

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from helpers.numerics import Floats
+from helpers.validation import as_list
 
 WRITE_STEPS = 3
 #: The last output should be this or its negative; tanh could never reach 1.
@@ -28,9 +29,5 @@ def checked_stages(
     """Return the lengths to train on in turn, each passed by ``check(name, length)``."""
     if curriculum is None:
         return [length]
-    if np.ndim(curriculum) != 1 or len(curriculum) == 0:
-        raise ValueError(
-            "curriculum must be a list of lengths, such as [10, 20, 40], "
-            f"got {curriculum!r}"
-        )
-    return [check("a curriculum length", stage) for stage in curriculum]
+    stages = as_list("curriculum", curriculum, most=10_000)
+    return [check("a curriculum length", stage) for stage in stages]

@@ -1,5 +1,6 @@
 """The size of the gradient at each step of a sequence."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,7 +10,7 @@ from helpers.numerics.gain import log10_gain
 from helpers.sequence.cells import CELLS
 from helpers.sequence.network import Recurrent, Weights, draw_weights, streams
 from helpers.sequence.unroll import Unrolled, require_tape
-from helpers.validation import real_number, whole_number
+from helpers.validation import finite_array, instance, real_number, whole_number
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +39,7 @@ class TimeFlow:
 def _draw_inputs(
     net: Recurrent, length: int, noise: float, batch: int, seeds: int, seed: int
 ) -> Floats:
+    instance("net", net, Recurrent)
     length = whole_number("length", length, most=10_000)
     batch = whole_number("batch", batch)
     noise = real_number("noise", noise, least=0, most=10)
@@ -65,8 +67,9 @@ def through_time(
         batch: Sequences per run.
         seeds: The number of runs.
         seed: The first run's seed.
-        weights: Those of a `LagTraining` of `net` with as many seeds, to use in place
-            of the starting weights.
+        weights: To use in place of the starting weights: those of a `LagTraining` of
+            `net` with as many seeds, or the ``state_dict()`` of a module like
+            ``net.to_torch()``, which every run then shares.
     """
     inputs = _draw_inputs(net, length, noise, batch, seeds, seed)
     runs, _, batch = inputs.shape
@@ -74,12 +77,29 @@ def through_time(
         [rng.standard_normal((batch, net.width)) for rng in streams(2, runs, seed)]
     )
     start = draw_weights(net, runs, seed)
-    if weights is not None and weights["weight_hh"].shape != start["weight_hh"].shape:
-        raise ValueError(
-            f"weights must come from {runs} runs of this network: weight_hh needs shape "
-            f"{start['weight_hh'].shape}, got {weights['weight_hh'].shape}"
-        )
-    return _pull_back(net, weights or start, inputs, top)
+    if weights is not None:
+        start = _in_place_of(start, weights)
+    return _pull_back(net, start, inputs, top)
+
+
+def _in_place_of(start: Weights, weights: Weights) -> Weights:
+    instance("weights", weights, Mapping)
+    if any(str(name).endswith(("_l1", "_reverse")) for name in weights):
+        raise ValueError("weights must be those of one layer, which runs forwards")
+    found = {}
+    for name, drawn in start.items():
+        given = weights.get(name, weights.get(f"{name}_l0"))
+        if given is None and "bias" not in name:
+            raise ValueError(f"weights has no {name}_l0; it has {list(weights)}")
+        value = 0 * drawn if given is None else finite_array(name, given)
+        if value.shape not in (drawn.shape, drawn.shape[1:]):
+            raise ValueError(
+                f"weights must come from {len(drawn)} runs of this network, or from one "
+                f"module: {name} needs shape {drawn.shape} or {drawn.shape[1:]}, "
+                f"got {value.shape}"
+            )
+        found[name] = np.broadcast_to(value, drawn.shape)
+    return found
 
 
 def _pull_back(

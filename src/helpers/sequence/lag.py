@@ -13,7 +13,7 @@ from helpers.recurrent.task import WRITE_STEPS, write_bit
 from helpers.sequence.cells import CELLS, Cell, sigmoid
 from helpers.sequence.network import Recurrent, Weights, draw_weights, streams
 from helpers.sequence.unroll import Unrolled, require_tape
-from helpers.validation import real_number, whole_number
+from helpers.validation import instance, is_single, real_number, whole_number
 
 
 def lag_task(
@@ -104,13 +104,14 @@ def train_on_lag(
         seed: The first run's seed.
         dtype: float32 or float64, for the forward and backward passes.
     """
+    instance("net", net, Recurrent)
     length = whole_number("length", length, least=WRITE_STEPS + 1, most=10_000)
     noise = real_number("noise", noise, least=0, most=10)
     updates = whole_number("updates", updates, most=100_000)
     learning_rate = real_number("learning_rate", learning_rate, above=0, most=1)
     batch = whole_number("batch", batch, least=2)
-    if np.dtype(dtype) not in (np.float32, np.float64):
-        raise ValueError(f"dtype must be float32 or float64, got {dtype!r}")
+    named_type = getattr(dtype, "__name__", str(dtype)).removeprefix("torch.")
+    dtype = np.float32 if is_single(named_type, "dtype") else np.float64
     rngs = streams(4, seeds, seed)
     require_tape(len(rngs), length, batch, net.width)
 

@@ -9,7 +9,13 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from helpers.numerics import Floats
-from helpers.validation import boolean, finite_array, real_number, whole_number
+from helpers.validation import (
+    boolean,
+    finite_array,
+    iterable,
+    real_number,
+    whole_number,
+)
 
 MAX_CLASSES = 1_000
 
@@ -36,6 +42,7 @@ class Dataset:
     names: tuple[Any, ...] = ()
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "names", tuple(iterable("names", self.names)))
         labels = {}
         for part in ("train", "test"):
             given = getattr(self, f"{part}_inputs"), getattr(self, f"{part}_labels")

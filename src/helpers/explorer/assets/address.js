@@ -23,7 +23,7 @@ function indexOfValue(control, text, notes) {
 
 export function readAddress(search, controls, start) {
   const found = { position: null, pinned: null, notes: [] };
-  for (const [key, text] of new URLSearchParams(search)) {
+  for (const [key, text] of new URLSearchParams(search.replace(/([).,;:!>\]]|%29|%3E|%5D)+$/i, ""))) {
     if (key === "figure") continue;
     const isPinned = key.startsWith(PINNED);
     const name = isPinned ? key.slice(PINNED.length) : key;
@@ -36,8 +36,8 @@ export function readAddress(search, controls, start) {
     const index = indexOfValue(controls[axis], text, found.notes);
     if (index < 0) {
       const valid = slider ? `${values[0]} to ${values.at(-1)}` : values.join(", ");
-      const note = `The address sets ${label} to ${quoted(text)}, but it takes ${valid}. Showing the default position.`;
-      return { position: null, pinned: null, notes: [note] };
+      found.notes.push(`The address sets ${label} to ${quoted(text)}, but it takes ${valid}. Showing its default.`);
+      continue;
     }
     (found[isPinned ? "pinned" : "position"] ??= [...start])[axis] = index;
   }

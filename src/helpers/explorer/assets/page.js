@@ -42,16 +42,18 @@ class PageExplorer {
     this.figure.show(settings.first);
     const named = new URLSearchParams(location.search).get("figure");
     if (named ? named === root.id : settings.address) this.followAddress();
+    if (settings.address) addEventListener("popstate", () => this.followAddress(false));
   }
 
-  followAddress() {
+  followAddress(arriving = true) {
+    clearTimeout(this.addressTimer);
     const { position, pinned, notes } = readAddress(location.search, this.controls, this.settings.start);
     this.notice.textContent = notes.slice(0, 3).join(" ");
-    this.position = position ?? this.position;
+    this.position = position ?? this.settings.start;
     this.pinned = pinned;
     this.showPosition();
     this.redraw();
-    if (location.search && !location.hash) this.root.scrollIntoView({ behavior: "instant" });
+    if (arriving && location.search && !location.hash) this.root.scrollIntoView({ behavior: "instant" });
   }
 
   address(figure) {

@@ -6,6 +6,7 @@ import { element } from "./panel.js";
 export function render({ model, el }) {
   el.classList.add("vg-explorer", "vg-live");
   const notice = el.appendChild(element("p", "vg-notice"));
+  el.appendChild(element("style")).textContent = `.${model.get("reminder")} { display: none }`;
   const togglePin = () => {
     figure.pinned = figure.pinned ? null : figure.frame;
     figure.show(figure.frame);
