@@ -10,6 +10,7 @@ import zipfile
 from pathlib import Path
 
 import nbformat
+import psutil
 import yaml
 from lab_server import jupyter_lab, run_all
 from playwright.sync_api import expect, sync_playwright
@@ -56,9 +57,9 @@ def build(folder):
 def peak_bytes(prefix):
     """The sum of the peak resident sizes of the server and its kernel."""
     total = 0
-    for process in Path("/proc").glob("[0-9]*"):
-        if os.path.realpath(process / "exe").startswith(str(prefix)):
-            status = (process / "status").read_text(encoding="utf-8")
+    for process in psutil.Process().children(recursive=True):
+        if process.status() != "zombie" and process.exe().startswith(str(prefix)):
+            status = Path(f"/proc/{process.pid}/status").read_text(encoding="utf-8")
             total += 1024 * int(status.split("VmHWM:")[1].split()[0])
     return total
 

@@ -156,10 +156,9 @@ def as_list(name: str, values: object, most: int) -> list[Any]:
     return [item.item() if hasattr(item, "item") else item for item in items]
 
 
-def is_single(precision: object, name: str = "precision") -> bool:
-    aliases = {"float32": "single", "float64": "double", "float": "double"}
-    aliases |= {"f4": "single", "f8": "double"}
-    return one_of(name, precision, ("single", "double"), aliases) == "single"
+def is_single(precision: object) -> bool:
+    aliases = {"float32": "single", "float64": "double"}
+    return one_of("precision", precision, ("single", "double"), aliases) == "single"
 
 
 def seed_range(seed: int, seeds: int) -> range:

@@ -39,11 +39,11 @@ GOOD = {
     **dict(net=NET, nets=[NET], data=DATA, batch=2, seeds=1, epochs=1, depth=2, width=4),
     **dict(train_inputs=ROWS, test_inputs=ROWS, train_labels=LABELS, test_labels=LABELS),
     **dict(scales=[1], learning_rates=[0.1], init="he", fan_in=2, fan_out=2),
-    **dict(W=[[0.5]], w=1.5, starts=2, length=4, runs=2, updates=1, budget=64),
-    **dict(problem="latch", method="guessing", activation="tanh", s=1.0, q=1.0, function=np.tanh, c=0.5),
+    **dict(W=[[0.5]], w=1.5, starts=2, length=4, runs=2, updates=1, budget=128),
+    **dict(problem="latch", method="guessing", activation="tanh", s=1.0, q=1.0, c=0.5),
     **dict(name="relu", label="A", values=[1, 2], options=["a", "b"], title="T", text="t"),
     **dict(low=[0, 0], high=[1, 1], x=[0, 1], y=[0, 1], z=np.eye(2), heights=[1, 2]),
-    **dict(marks=[MARK], caption="c", description="d", log10_value=1.0),
+    **dict(marks=[MARK], caption="c", description="d", log10_value=1.0, function=np.tanh),
     **dict(header=["a"], rows=[[1]], view=lambda: Frame([], "c")),
 }  # fmt: skip
 GOOD_FOR = {

@@ -57,10 +57,8 @@ def test_a_live_slider_calls_the_kernel_and_redraws(lab, new_reader):
     expect(caption).to_have_text("scale is 0.75")  # a stop that only the kernel has
     expect(curve).not_to_have_attribute("d", before)
     expect(page.locator(".jp-MarkdownCell aside")).to_contain_text("It is 42.")
-    expect(page.locator(".js-plotly-plot .gtitle")).to_have_text("Gradient")
-    expect(page.locator(".js-plotly-plot .legendtext")).to_have_text(
-        "measured, 2 seeds"
-    )
+    expect(page.locator(".jp-Cell .gtitle")).to_have_text("Gradient")
+    expect(page.locator(".jp-Cell .legendtext")).to_have_text("measured, 2 seeds")
 
 
 def test_a_saved_notebook_keeps_its_figures_or_says_to_run_the_cell(lab, new_reader):
@@ -71,7 +69,7 @@ def test_a_saved_notebook_keeps_its_figures_or_says_to_run_the_cell(lab, new_rea
     page.goto(f"{url}lab/tree/live.ipynb?token={token}")
     expect(page.get_by_text("| Idle")).to_be_visible()
     run_all(page)
-    expect(page.locator(".js-plotly-plot .gtitle")).to_have_text("Gradient")
+    expect(page.locator(".jp-Cell .gtitle")).to_have_text("Gradient")
     expect(page.locator(".jp-MarkdownCell aside")).to_contain_text("It is 42.")
     page.evaluate(
         "async () => { await jupyterapp.commands.execute('docmanager:save') }"

@@ -67,6 +67,15 @@ def test_an_address_is_read_as_people_type_it(call):
     assert found["notes"] == ["Depth has no stop at 6; showing the nearest, 5."]
 
 
+@pytest.mark.parametrize(
+    ("ending", "depth", "notes"), [("5)", 0, 0), ("5%29.", 0, 0), ("deep", 1, 1)]
+)
+def test_a_spoilt_ending_costs_at_most_its_own_value(call, ending, depth, notes):
+    query = f"?init=he_uniform&depth={ending}"
+    found = call("address", "m.readAddress(...a)", query, CONTROLS, [0, 1])
+    assert (found["position"], len(found["notes"])) == ([1, depth], notes)
+
+
 def test_a_written_address_names_values_and_not_indices(call):
     address = call(
         "address", "m.addressOf(...a)", f"{HOME}?old=1", CONTROLS, [1, 0], None

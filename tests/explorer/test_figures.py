@@ -122,7 +122,11 @@ def test_the_readers_oddest_networks_are_drawn_and_explained(net, words):
 def test_in_the_build_a_panel_and_a_frame_draw_themselves(monkeypatch):
     monkeypatch.setenv(STATIC_SWITCH, "1")
     alone = figures.plot("</script>", [figures.line([0, 1], [2, 3])], "x", "y")
-    for shown in (alone, Frame([alone], "Words.")):
+    displayed = [alone]
+    monkeypatch.setattr("helpers.explorer.frame.display", displayed.append)
+    DisplayFormatter().format(Frame([alone], "Words."))
+    assert len(displayed) == 2
+    for shown in displayed:
         html = DisplayFormatter().format(shown)[0]["text/html"]
         assert json.loads(re.search(r'json">(.*?)</script>', html)[1])["first"][
             "panels"
@@ -168,3 +172,8 @@ def test_no_two_colours_of_a_series_are_nearly_the_same():
             assert (
                 abs(hues[0] - hues[1]) > 0.03 or np.linalg.norm(first - second) > 90
             ), pair
+
+
+def test_a_caption_writes_a_minus_and_keeps_its_hyphens():
+    caption = Frame([], "Pre-LN at w = -7, ResNet-50").spec["caption"]
+    assert caption == "Pre-LN at w = −7, ResNet-50"

@@ -85,7 +85,7 @@ def test_bad_networks(settings, error, message):
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda: measure("relu"), "expected a Network"),
+        (lambda: measure("relu"), "type Network"),
         (lambda: measure(NORMALIZED, batch=1), "batch of one"),
         (lambda: measure(NORMALIZED, inputs=[[1, 2, 3, 4]]), "batch of one"),
         (lambda: measure(SMALL, seeds=0), "seeds must be at least 1"),
@@ -110,7 +110,7 @@ def test_bad_networks(settings, error, message):
         (lambda: meanfield.correlation_map(2, 1), "c must lie between"),
         (lambda: meanfield.chi(np.ones((200, 1)), np.ones(200)), "20,000 points"),
         (lambda: train([], 0.1), "from 1 to"),
-        (lambda: train(["relu"], 0.1), "expected a Network"),
+        (lambda: train(["relu"], 0.1), "type Network"),
         (lambda: train([SMALL], 0), "above 0"),
         (lambda: train([SMALL], [0.1, NAN]), "finite"),
         (lambda: train([SMALL], "0.1"), "must be a list"),

@@ -203,7 +203,7 @@ def test_plane_gradient_equals_finite_differences():
         ({"runs": 10**7}, "limit is 2 GB"),
         ({"budget": 10}, "at least 128"),
         ({"setting": 0}, "above 0"),
-        ({"curriculum": []}, "list of lengths"),
+        ({"curriculum": []}, "curriculum must"),
         ({"method": "annealing", "curriculum": [4]}, "takes no curriculum"),
     ],
 )

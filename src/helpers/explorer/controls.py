@@ -33,7 +33,7 @@ class Control:
             if both_floats and math.isclose(known, value, abs_tol=1e-12):
                 return index
         raise ValueError(
-            f"{self.name} has no value {value!r}; a default or a preset takes one of {self.values}"
+            f"{self.name} has no value {value!r} for a default or a preset; it has {self.values}"
         )
 
 

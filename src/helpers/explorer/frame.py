@@ -1,5 +1,6 @@
 """Show a frame, or a frame for each position of some controls, wherever we are running."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -13,6 +14,8 @@ from helpers.figures import Panel
 from helpers.figures.embedding import embedded
 from helpers.figures.marks import Spec
 from helpers.runtime import building
+
+_HYPHEN_AS_SIGN = re.compile(r"(?<=[\s(])-(?=\d)")
 
 
 @checked
@@ -31,7 +34,8 @@ class Frame:
     def spec(self) -> Spec:
         """The frame as plain data for the browser."""
         panels = [panel.spec for panel in self.panels]
-        return {"panels": panels, "caption": self.caption, "code": self.code}
+        caption = _HYPHEN_AS_SIGN.sub("−", self.caption)
+        return {"panels": panels, "caption": caption, "code": self.code}
 
     def _ipython_display_(self) -> None:
         description = (

@@ -67,7 +67,7 @@ def left_side_panels(functions: Mapping[str, Activation]) -> list[Panel]:
 
 def wrong_leak_panels() -> list[Panel]:
     """max(0.01z, z) beside max(0.01, z), magnified around zero."""
-    z = np.array([-3, 0, 1e-9, 0.01, 0.01 + 1e-9, 0.04, 1])
+    z = np.array([-3, 0, 1e-9, 0.01, 0.01 + 1e-9, 0.04, 0.5])
     leaky, floor = colors.ACTIVATION["leaky_relu"], colors.BAD
 
     def both(right: Floats, wrong: Floats) -> list[Mark]:

@@ -245,7 +245,7 @@ def weight_panel(training: LatchTraining, update: int) -> Panel:
         Axis("Updates", 0, updates[-1]),
         Axis("w", 0, 1.8),
         [
-            hline(1, "no latch below"),
+            hline(1, "a latch needs w > 1"),
             *around_median(
                 updates, training.w_history, 0.5, "median, middle half", color
             ),

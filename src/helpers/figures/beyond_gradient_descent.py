@@ -84,7 +84,11 @@ def progress_panel(method: str, losses: Floats, steps: int, solved: float) -> Pa
     curves = bundle(np.arange(len(losses)), losses, color=color, name=name, opacity=0.8)
     x, y = Axis("Evaluations of the loss", 0, steps), Axis("Loss", -0.02, 0.7)
     return Panel(
-        "Each run's loss", x, y, [hline(solved, "solved below"), curves], height=320
+        "Each run's loss",
+        x,
+        y,
+        [hline(solved, "solved under this line"), curves],
+        height=320,
     )
 
 

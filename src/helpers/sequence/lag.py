@@ -13,7 +13,7 @@ from helpers.recurrent.task import WRITE_STEPS, write_bit
 from helpers.sequence.cells import CELLS, Cell, sigmoid
 from helpers.sequence.network import Recurrent, Weights, draw_weights, streams
 from helpers.sequence.unroll import Unrolled, require_tape
-from helpers.validation import instance, is_single, real_number, whole_number
+from helpers.validation import instance, real_number, whole_number
 
 
 def lag_task(
@@ -110,8 +110,8 @@ def train_on_lag(
     updates = whole_number("updates", updates, most=100_000)
     learning_rate = real_number("learning_rate", learning_rate, above=0, most=1)
     batch = whole_number("batch", batch, least=2)
-    named_type = getattr(dtype, "__name__", str(dtype)).removeprefix("torch.")
-    dtype = np.float32 if is_single(named_type, "dtype") else np.float64
+    if dtype not in (np.float32, np.float64, float, "float32", "float64", "f4", "f8"):
+        raise ValueError(f"dtype must be float32 or float64, got {dtype!r}")
     rngs = streams(4, seeds, seed)
     require_tape(len(rngs), length, batch, net.width)
 
