@@ -65,7 +65,7 @@ def test_a_live_slider_has_finer_stops_and_a_preset_moves_it():
     controls.children[0].value = 3
     assert figure.frame["caption"].endswith(" 3")
     presets.children[0].click()
-    assert figure.frame["caption"].endswith(" -4")
+    assert figure.frame["caption"].endswith(" −4")
 
 
 def test_a_live_view_that_fails_says_so():
