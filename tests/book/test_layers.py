@@ -24,7 +24,7 @@ ORDER = {
             "playground",
         ),
         *("training", "sequence", "recurrent", "feedforward", "numerics"),
-        *("validation", "runtime"),
+        *("arguments", "validation", "runtime"),
     ],
     "gradient_clinic": [
         "diagnosis",

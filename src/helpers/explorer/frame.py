@@ -1,11 +1,13 @@
 """Show a frame, or a frame for each position of some controls, wherever we are running."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from IPython.display import HTML, display
 
+from helpers.arguments import checked
 from helpers.explorer.controls import Control
 from helpers.explorer.declaration import Explorer
 from helpers.figures import Panel
@@ -13,7 +15,10 @@ from helpers.figures.embedding import embedded
 from helpers.figures.marks import Spec
 from helpers.runtime import building
 
+_HYPHEN_AS_SIGN = re.compile(r"(?<=[\s(])-(?=\d)")
 
+
+@checked
 @dataclass(frozen=True, eq=False)
 class Frame:
     """What one position of the controls shows: panels, a caption, and perhaps code.
@@ -29,32 +34,35 @@ class Frame:
     def spec(self) -> Spec:
         """The frame as plain data for the browser."""
         panels = [panel.spec for panel in self.panels]
-        return {"panels": panels, "caption": self.caption, "code": self.code}
+        caption = _HYPHEN_AS_SIGN.sub("−", self.caption)
+        return {"panels": panels, "caption": caption, "code": self.code}
 
-    def _repr_mimebundle_(self, **_options: object) -> Any:
+    def _ipython_display_(self) -> None:
         description = (
             " ".join(panel.description for panel in self.panels) or self.caption
         )
         if building():
-            return {"text/html": embedded(self.spec, description)}
-        still = Explorer(lambda: self.spec, (), description, {}, False, False)
-        return _displayable(still)._repr_mimebundle_()
+            display(HTML(embedded(self.spec, description)))
+        else:
+            _show(Explorer(lambda: self.spec, (), description, {}, False, False))
 
     def __repr__(self) -> str:
         return f"<Frame: {self.caption}>"
 
 
-def _displayable(explorer: Explorer) -> Any:
+def _show(explorer: Explorer) -> None:
     # On demand, since each back end is slow to import and useless to the other.
     if building():
         from helpers.explorer.static import to_html
 
-        return HTML(to_html(explorer))
-    from helpers.explorer.live import to_widget
+        display(HTML(to_html(explorer)))
+    else:
+        from helpers.explorer.live import show
 
-    return to_widget(explorer)
+        show(explorer)
 
 
+@checked
 def explore(
     view: Callable[..., Frame],
     *controls: Control,
@@ -86,4 +94,4 @@ def explore(
     explorer = Explorer(
         spec_at, controls, description, presets or {}, pin, address, name
     )
-    display(_displayable(explorer))
+    _show(explorer)

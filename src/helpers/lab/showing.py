@@ -7,6 +7,7 @@ from urllib.parse import parse_qs
 
 from IPython.display import HTML, display
 
+from helpers.arguments import checked
 from helpers.lab.assets import packed_digits
 from helpers.runtime import building
 
@@ -69,6 +70,7 @@ def live_latch() -> None:
     display(_figure("neuron", "live-latch"))
 
 
+@checked
 def open_in_lab(address: str, words: str) -> None:
     """Show a link to a position of the lab. In Jupyter, a button unfolds the lab there.
 
