@@ -7,7 +7,7 @@ import { MOST_STEPS, type Settings } from "./settings.ts";
 import { bitTask, type Task } from "./tasks.ts";
 
 const SLICE_MS = 10;
-const REPORT_MS = 80;
+const REPORT_MS = 100;
 
 export interface Training {
   /** The step at which to pause. */
@@ -125,7 +125,8 @@ export class Session {
   }
 
   private async slice({ until, goal = Infinity, pace }: Training): Promise<void> {
-    const [began, first, [own]] = [performance.now(), this.step, this.runs];
+    const [began, before, first, [own]] = [performance.now(), this.seconds, this.step, this.runs];
+    const clock = () => (this.seconds = before + (performance.now() - began) / 1000);
     const over = () =>
       this.step >= Math.min(until, MOST_STEPS) ||
       this.runs.every((run) => run.failure) ||
@@ -134,13 +135,14 @@ export class Session {
     while (!over() && this.step - first < most && performance.now() - began < SLICE_MS) {
       for (const run of this.runs) run.update();
     }
+    clock();
     if (over()) this.training = undefined;
     else {
       if (performance.now() > this.reportDue) this.report();
       const early = pace ? began + (1000 * (this.step - first)) / pace - performance.now() : 0;
       await (early > 0 ? new Promise((wake) => setTimeout(wake, early)) : this.breathe());
     }
-    this.seconds += (performance.now() - began) / 1000;
+    clock();
     if (!this.training) this.report();
   }
 

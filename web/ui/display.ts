@@ -1,7 +1,7 @@
 // What the lab shows of its networks: their pictures, three plots behind tabs, and a caption.
 
 import type { Theory } from "../engine/theory.ts";
-import { accuracyOf, caption, describeGradient } from "./caption.ts";
+import { accuracyOf, caption, describeGradient, underflows } from "./caption.ts";
 import * as charts from "./charts.ts";
 import { button, element, press, setText, withRole } from "./dom.ts";
 import { Picture, pictureLegend } from "./picture.ts";
@@ -70,6 +70,10 @@ export class Display {
   show(entries: charts.Entry[], steps: number, running: boolean, waiting: string): void {
     const [own, pinned] = entries;
     this.pictures[1].node.hidden = !pinned;
+    const lost = entries.some(({ report }) =>
+      report?.reading.gradient.some((_, layer) => underflows(report.reading, layer)),
+    );
+    this.nodes[0].classList.toggle("lab-lost", lost);
     this.plots.forEach(({ node }, slot) => {
       for (const part of [node, this.tabs[slot][0].parentElement])
         part?.classList.toggle("lab-front", slot === this.front);

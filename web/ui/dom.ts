@@ -31,13 +31,13 @@ export function setText(node: Node, text: string): void {
 }
 
 export function press(node: HTMLElement, pressed: boolean): void {
-  node.setAttribute("aria-pressed", String(pressed));
+  if (node.ariaPressed !== String(pressed)) node.ariaPressed = String(pressed);
 }
 
-/** Return a function that asks for `draw` before the next paint. A new width asks too. */
-export function painter(root: HTMLElement, draw: () => void): () => void {
-  let [asked, width] = [false, 0];
-  const ask = () => {
+/** Return a function that asks for `draw` before the next paint. */
+export function painter(draw: () => void): () => void {
+  let asked = false;
+  return () => {
     if (asked) return;
     asked = true;
     requestAnimationFrame(() => {
@@ -45,9 +45,33 @@ export function painter(root: HTMLElement, draw: () => void): () => void {
       draw();
     });
   };
-  new ResizeObserver(([{ contentRect }]) => {
-    if (contentRect.width !== width) ask();
-    width = contentRect.width;
-  }).observe(root);
-  return ask;
+}
+
+/** An image that draws itself again at each new size. Asking for the size would cost a layout. */
+export class Drawing {
+  readonly node: HTMLElement;
+  /** One behind a tab has no size of its own, but it may yet be printed. */
+  private size: [number, number] = [260, 150];
+  private markup: (width: number, height: number) => string = () => "";
+  private drawn = "";
+
+  constructor(className: string) {
+    this.node = withRole(element("div", className), "img");
+    new ResizeObserver(([{ contentRect }]) => {
+      if (!contentRect.width) return;
+      this.size = [Math.round(contentRect.width), Math.round(contentRect.height)];
+      this.draw();
+    }).observe(this.node);
+  }
+
+  show(label: string, markup: Drawing["markup"]): void {
+    if (this.node.ariaLabel !== label) this.node.ariaLabel = label;
+    this.markup = markup;
+    this.draw();
+  }
+
+  private draw(): void {
+    const markup = this.markup(...this.size);
+    if (markup !== this.drawn) this.node.innerHTML = this.drawn = markup;
+  }
 }

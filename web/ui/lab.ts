@@ -51,7 +51,7 @@ export class Lab {
 
   constructor(private readonly figure: Figure) {
     const { root, live, address } = figure;
-    this.redraw = painter(root, () => this.draw());
+    this.redraw = painter(() => this.draw());
     this.trainer = new Trainer(figure, this.redraw);
     this.trainer.onSaved = download;
     this.display = new Display(meanDigit(figure), live, this.redraw);
@@ -61,6 +61,7 @@ export class Lab {
         control(name, (text) => this.choose(name, text)),
       );
     }
+    if (!live) document.body.classList.add("lab-page");
     this.pin.title = "Keep this network, to race it against the next";
     this.code.tabIndex = 0;
     const reset = button("Reset", () => this.restart());
@@ -250,6 +251,7 @@ export class Lab {
       ...(pinned ? [{ name: "pinned", settings: pinned, report: rival }] : []),
     ];
     this.figure.root.classList.toggle("lab-racing", Boolean(pinned));
+    this.figure.root.classList.toggle("lab-challenge", Boolean(challenge));
     this.showBar();
     this.chooser.judge(report);
     this.display.show(

@@ -86,7 +86,7 @@ export function neuron(figure: Figure): { trainer: Trainer } {
   const random = new Random(0, STREAM.noise);
   let [state, pulses, ticksLeft, seed, refusal] = [0, [] as number[], 0, 0, ""];
   let settings = LATCH;
-  const redraw = painter(figure.root, draw);
+  const redraw = painter(draw);
   const trainer = new Trainer(figure, redraw);
   const isOver = () => trainer.step >= LATCH.steps;
   const weight = () =>

@@ -3,7 +3,7 @@
 import type { Reading } from "../engine/run.ts";
 import { isBounded, type Settings } from "../engine/settings.ts";
 import { underflows } from "./caption.ts";
-import { element, setText, withRole } from "./dom.ts";
+import { Drawing, element, setText } from "./dom.ts";
 import { color, ROUND, round, stroke, Strokes, svg, text } from "./plot.ts";
 
 /** Powers of ten from the top's gradient at which the colour stops changing. */
@@ -81,7 +81,7 @@ function units(
       if (row < flat && !saturates) specks.add(color("muted"), mark(1));
       else whole.add(paint, mark(0.86 * rise));
       if (row < flat && saturates) holes.add(color("paper"), mark(0.4 * rise));
-      for (const step of column && pitch > 11 ? [-1, 0, 1] : []) {
+      for (const step of column && pitch > 20 ? [-1, 0, 1] : []) {
         if (row + step >= 0 && row + step < rows)
           wires.add(paint, `M${x} ${round(y)}l${round(-pitch)} ${round(-step * rise)}`);
       }
@@ -129,19 +129,19 @@ function pictureMarkup(
 
 export class Picture {
   private readonly title = element("div", "lab-title");
-  private readonly area = withRole(element("div", "lab-network"), "img");
-  readonly node = element("div", "lab-picture", this.title, this.area);
+  private readonly area = new Drawing("lab-network");
+  readonly node = element("div", "lab-picture", this.title, this.area.node);
 
   /** `mean` is the average digit, in the inputs' units, which standardizing took away. */
   constructor(private readonly mean: number[]) {}
 
   show(title: string, settings: Settings, reading: Reading | undefined, waiting: string): void {
-    const [width, height] = [this.area.clientWidth || 600, this.area.clientHeight || 80];
     setText(this.title, title);
-    this.area.setAttribute("aria-label", "The network, with each layer coloured by its gradient");
-    this.area.innerHTML = reading
-      ? pictureMarkup(settings, reading, this.mean, width, height)
-      : svg(width, height, text(width / 2, height / 2, waiting));
+    this.area.show("The network, with each layer coloured by its gradient", (width, height) =>
+      reading
+        ? pictureMarkup(settings, reading, this.mean, width, height)
+        : svg(width, height, text(width / 2, height / 2, waiting)),
+    );
   }
 }
 

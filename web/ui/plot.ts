@@ -1,7 +1,7 @@
 // Plots as SVG text. Colours are the style sheet's, so they follow the theme and print.
 // Only the lab's own labels and numbers go in here, never a reader's text.
 
-import { element, setText, withRole } from "./dom.ts";
+import { Drawing, element, setText } from "./dom.ts";
 import { count, powerOfTen, tenTo } from "./text.ts";
 
 export type Color = "gradient" | "weights" | "signal" | "theory" | "accent" | "muted" | "bad";
@@ -165,25 +165,23 @@ export function chartMarkup(chart: Chart, width: number, height: number): string
 /** A chart with its title and legend. */
 export class Plot {
   private readonly title = element("div", "lab-title");
-  private readonly area = withRole(element("div", "lab-area"), "img");
+  private readonly area = new Drawing("lab-area");
   private readonly legend = element("div", "lab-legend");
-  readonly node = element("div", "lab-plot", this.title, this.area, this.legend);
+  private listed = "";
+  readonly node = element("div", "lab-plot", this.title, this.area.node, this.legend);
 
   show(title: string, chart: Chart): void {
     setText(this.title, title);
-    this.area.setAttribute("aria-label", `${title}. The caption says what it shows.`);
-    // A plot behind a tab has no size, but it may yet be printed.
-    this.area.innerHTML = chartMarkup(
-      chart,
-      this.area.clientWidth || 260,
-      this.area.clientHeight || 160,
+    this.area.show(`${title}. The caption says what it shows.`, (...size) =>
+      chartMarkup(chart, ...size),
     );
     const entries = chart.curves.filter(({ name, y }) => name && y.length).reverse();
-    this.legend.innerHTML = entries
+    const legend = entries
       .map(
         ({ name, color: paint, dashed }) =>
           `<span><i style="border-top:${dashed ? "2px dashed" : "3px solid"} ${color(paint)}"></i>${name}</span>`,
       )
       .join("");
+    if (legend !== this.listed) this.legend.innerHTML = this.listed = legend;
   }
 }

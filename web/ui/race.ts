@@ -23,7 +23,7 @@ export function race(figure: Figure): { trainer: Trainer } {
   const labels = words.map((own, i) =>
     own.filter((word) => !words[1 - i].includes(word)).join(", "),
   );
-  const trainer = new Trainer(figure, painter(figure.root, draw));
+  const trainer = new Trainer(figure, painter(draw));
   const isOver = () => trainer.step >= steps;
 
   const train = button(
