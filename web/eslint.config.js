@@ -6,6 +6,8 @@ export default [
   js.configs.recommended,
   ...typescript.configs.recommended,
   { files: ["**/*.js"], languageOptions: { globals: globals.node } },
+  { files: ["src/**/*.js"], languageOptions: { globals: globals.browser } },
+  { files: ["src/helpers/book/scripts/*.js"], languageOptions: { sourceType: "script" } },
   {
     // The engine runs in a worker, and knows nothing of the page.
     files: ["engine/**"],

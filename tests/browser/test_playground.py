@@ -220,9 +220,9 @@ def test_the_page_judges_a_challenge_and_keeps_its_rules(reader):
 @pytest.mark.parametrize(
     ("query", "mention"),
     [
-        (f"init=he&activation={quote(MARKUP)}", MARKUP),
+        (f"activation={quote(MARKUP)}&depth=50", MARKUP),
         (f"{quote(MARKUP)}=1", MARKUP),
-        ("init=he&pin.depth=$x^2$", "$x^2$"),
+        ("pin.depth=$x^2$", "$x^2$"),
         ("depth=100000&width=100000&steps=5", "1 to 200"),
     ],
 )
@@ -234,6 +234,20 @@ def test_a_damaged_address_gives_the_default_and_a_notice(reader, query, mention
     assert notice.locator("*").count() == 0
     assert reader.page.evaluate("window.hacked") is None
     shows(lab, f"{DEFAULT} Vanishing")
+
+
+def test_back_returns_to_the_setting_that_the_address_names(reader):
+    lab = open_at(reader, f"{QUICK})")
+    shows(lab, "Tanh, Xavier, 4 layers.")
+    press(lab, "Step")
+    reader.page.locator("article section .headerlink").last.dispatch_event("click")
+    at_step(lab, 1)  # A heading does not restart the run.
+    lab.get_by_label("Activation").select_option("ReLU")
+    expect(reader.page).to_have_url(re.compile("activation=relu"))
+    reader.page.go_back()
+    shows(lab, "Tanh, Xavier, 4 layers.")
+    reader.page.go_forward()
+    shows(lab, "ReLU, Xavier, 4 layers.")
 
 
 def test_a_refused_value_loses_nothing_and_an_overflow_says_where(reader):

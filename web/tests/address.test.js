@@ -80,7 +80,7 @@ for (const [query, mention] of [
 ]) {
   test(`${query} is refused, and trains nothing`, () => {
     const { position, notes } = readAddress(`steps=5&${query}`);
-    assert.deepEqual(position, { settings: DEFAULTS.depth });
+    assert.deepEqual(position.settings, DEFAULTS[position.settings.mode]);
     assert.ok(notes[0].includes(mention), notes[0]);
   });
 }
@@ -96,4 +96,12 @@ test("what does not apply is ignored with a note, and a challenge keeps its rule
     assert.deepEqual(position, readAddress(query).position);
     assert.ok(notes[0].includes(ignored.split("=")[0]));
   }
+});
+
+test("a bad value costs only itself, and punctuation stuck to a link costs nothing", () => {
+  const meant = readAddress("init=he&depth=20");
+  for (const ending of [")", ").", "%29", ">"])
+    assert.deepEqual(readAddress(`init=he&depth=20${ending}`), meant);
+  const { position, notes } = readAddress("init=he&width=wide&depth=20");
+  assert.deepEqual([position, notes.length], [meant.position, 1]);
 });

@@ -75,10 +75,13 @@ export function requireAgreement({ settings, pinned }: Position): void {
   if (problem) throw new Refusal(problem);
 }
 
+/** What a sentence or a chat program leaves on the end of a link. */
+const STUCK_PUNCTUATION = /([).,;:!>\]]|%29|%3E|%5D)+$/i;
+
 function parse(query: string, notes: string[]): Position {
   const [own, pin]: Partial<Settings>[] = [{}, {}];
-  let challenge;
-  for (const [key, text] of new URLSearchParams(query)) {
+  let challenge: Challenge | undefined;
+  const read = (key: string, text: string) => {
     const name = (key.startsWith(PIN) ? key.slice(PIN.length) : key) as Name;
     if (key === "challenge") {
       challenge = CHALLENGES.find((one) => letters(one.name) === letters(text));
@@ -90,7 +93,19 @@ function parse(query: string, notes: string[]): Position {
       notes.push(
         `The address mentions ${quoted(key)}, which is not a control here and was ignored.`,
       );
+  };
+  let whole = true;
+  for (const [key, text] of new URLSearchParams(query.replace(STUCK_PUNCTUATION, ""))) {
+    try {
+      read(key, text);
+    } catch (error) {
+      if (!(error instanceof Refusal)) throw error;
+      notes.push(`${error.message} That part of the address was ignored.`);
+      whole = false;
+    }
   }
+  // This is not the run that the link meant, so it waits for the reader.
+  if (!whole) delete own.steps;
   const base = challenge ? startOf(challenge) : DEFAULTS[own.mode ?? (own.cell ? "time" : "depth")];
   const keep = (given: Partial<Settings>, prefix: string, into: Settings, allowed: Name[]) => {
     const names = Object.keys(given) as Name[];

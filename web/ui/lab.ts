@@ -34,6 +34,7 @@ export class Lab {
   private notes: string[] = [];
   private addressDue = 0;
   private addressTimer = 0;
+  private shownAddress = location.search;
   private readonly redraw: () => void;
   private readonly display: Display;
   private readonly chooser = new Chooser((position) => this.go(position));
@@ -103,6 +104,16 @@ export class Lab {
     if (isOurs && location.search && !location.hash)
       addEventListener("load", () => root.scrollIntoView({ behavior: "instant" }));
     if (position.settings.steps) this.toggle();
+    if (!live) addEventListener("popstate", () => this.followHistory());
+  }
+
+  /** Back, Forward and a click on a heading all come here. The last changes no setting. */
+  private followHistory(): void {
+    if (location.search === this.shownAddress) return;
+    clearTimeout(this.addressTimer);
+    this.shownAddress = location.search;
+    const { position, notes } = readAddress(location.search || this.figure.address);
+    this.settle(position, notes);
   }
 
   private settle(position: Position, notes: string[]): void {
@@ -152,6 +163,7 @@ export class Lab {
   private writeAddress(): string {
     this.addressDue = performance.now() + ADDRESS_MS;
     history.replaceState(null, "", `?${addressOf(this.position)}`);
+    this.shownAddress = location.search;
     return location.href;
   }
 

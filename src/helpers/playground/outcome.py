@@ -1,6 +1,5 @@
 """Measure and predict one setting, sharing the work with its neighbours on the grid."""
 
-import math
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
@@ -22,12 +21,17 @@ class Outcome:
     Attributes:
         gradient: Shape (seeds, depth + 1), relative to the last column.
         signal: Shape (seeds, depth + 1), for inputs of size 1.
-        typical_gain: The network's ``Flow.typical_gain``, which the page shows.
+        flow: The measurement or prediction that these were read from.
     """
 
     gradient: Floats
     signal: Floats
-    typical_gain: float = math.nan
+    flow: Flow | None = None
+
+    @property
+    def typical_gain(self) -> float:
+        """The factor per layer that the page shows: that of `flow`, if there is one."""
+        return self.flow.typical_gain if self.flow else self.gain
 
     @property
     def gain(self) -> float:
@@ -40,7 +44,7 @@ def _outcome(flow: Flow) -> Outcome:
     return Outcome(
         np.hstack([flow.log10_input_grad, top]) - top,
         np.hstack([np.zeros_like(top), flow.log10_activation]),
-        flow.typical_gain,
+        flow,
     )
 
 

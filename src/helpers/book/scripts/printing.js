@@ -1,4 +1,5 @@
 // Paper is white, so print in the light theme.
+// @ts-check
 "use strict";
 
 addEventListener("beforeprint", () => {

@@ -1,4 +1,5 @@
 // Judge the reader's predictions, and the exercises whose answer is a number.
+// @ts-check
 "use strict";
 
 /** @typedef {{right: number, within: number, mistakes: [number, string][], too_small: string, too_large: string}} Judge */

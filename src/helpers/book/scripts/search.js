@@ -1,4 +1,5 @@
 // Search the book's sections. The index is a script that calls searchBook, so file:// works.
+// @ts-check
 "use strict";
 /* global Stemmer, stopwords */
 

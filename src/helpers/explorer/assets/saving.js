@@ -1,4 +1,5 @@
 // Save a frame as a picture, or its numbers as a table.
+// @ts-check
 
 /** @typedef {{panels: any[], caption: string}} Frame */
 
