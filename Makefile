@@ -2,6 +2,7 @@ PYTHON ?= python3
 PORT ?= 8000
 BIN := .venv/bin
 INSTALLED := .venv/installed
+TEST_LIBRARIES := .venv/installed-for-tests
 
 .PHONY: book page preview lab test lint bench mutants seeds released
 
@@ -23,7 +24,7 @@ lint: $(INSTALLED)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-test: lint book  ## Lint, build the book, and run the unit and browser tests
+test: lint book $(TEST_LIBRARIES)  ## Lint, build the book, and run the unit and browser tests
 	command -v chromium || command -v chromium-browser || $(BIN)/playwright install chromium
 	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist worksteal
 
@@ -46,4 +47,8 @@ $(INSTALLED): requirements.txt pyproject.toml
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet -r requirements.txt
 	$(BIN)/pip install --quiet --no-deps -e .
+	touch $@
+
+$(TEST_LIBRARIES): requirements-test.txt $(INSTALLED)
+	$(BIN)/pip install --quiet -r requirements.txt -r requirements-test.txt
 	touch $@

@@ -65,6 +65,28 @@ def transformer():
     return classifying(model, torch.randint(1000, (4, 128)), (4, 128), 1000)
 
 
+class Adapted(nn.Module):
+    """A frozen layer with a low-rank adapter that starts at zero."""
+
+    def __init__(self, base):
+        super().__init__()
+        self.base = base
+        self.down = nn.Linear(base.in_features, 8, bias=False)
+        self.up = nn.Linear(8, base.out_features, bias=False)
+        nn.init.zeros_(self.up.weight)
+
+    def forward(self, x):
+        return self.base(x) + self.up(self.down(x))
+
+
+def adapted_transformer():
+    model, inputs, loss = transformer()
+    model.requires_grad_(False)
+    for layer in model[1:-1]:
+        layer.linear1, layer.linear2 = Adapted(layer.linear1), Adapted(layer.linear2)
+    return model, inputs, loss
+
+
 def stack(depth):
     layers = [nn.Linear(64, 64) for _ in range(depth)]
     for layer in layers:
@@ -114,4 +136,5 @@ if __name__ == "__main__":
     against_plain_pass("ResNet-18", resnet18())
     against_plain_pass("ResNet-18, zero-started branches", zero_gamma_resnet18())
     against_plain_pass("12-layer transformer", transformer())
+    against_plain_pass("the same, frozen, with adapters", adapted_transformer())
     growth()

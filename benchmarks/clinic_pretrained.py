@@ -1,12 +1,16 @@
 """Diagnose real pretrained models, all of which must come out healthy.
 
-Needs `pip install transformers pillow`, and downloads the models from Hugging Face.
+Needs requirements-test.txt, and downloads the models from Hugging Face.
 """
 
 import sys
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests/clinic"))
 
 import torch
 import transformers
+import zoo  # noqa: F401 (it lets torchvision load)
 from sklearn.datasets import load_sample_images
 from torch.nn import functional as F
 

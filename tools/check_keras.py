@@ -1,9 +1,9 @@
 """Check the cheat sheet's Keras code and tables against real Keras.
 
-The book does not depend on Keras, so install it to one side:
+The book does not depend on Keras. `make test` installs it, or:
 
-    .venv/bin/pip install --target _build/keras keras
-    PYTHONPATH=_build/keras .venv/bin/python tools/check_keras.py
+    .venv/bin/pip install -r requirements-test.txt
+    .venv/bin/python tools/check_keras.py
 """
 
 import os

@@ -4,10 +4,37 @@ from dataclasses import dataclass
 from typing import Literal
 
 Verdict = Literal[
-    "nonfinite", "symmetric", "disconnected", "exploding", "vanishing", "healthy"
+    "nonfinite",
+    "symmetric",
+    "disconnected",
+    "exploding",
+    "vanishing",
+    "mismatched",
+    "oversized",
+    "unmeasured",
+    "healthy",
 ]
 Kind = Literal[
-    "nonfinite", "symmetric", "disconnected", "exploding", "vanishing", "warning"
+    "nonfinite",
+    "symmetric",
+    "disconnected",
+    "exploding",
+    "vanishing",
+    "mismatched",
+    "oversized",
+    "unmeasured",
+    "warning",
+]
+Remedy = Literal[
+    "initialize",
+    "rescale",
+    "shrink branches",
+    "open gates",
+    "replace activations",
+    "add skips",
+    "standardize inputs",
+    "scale loss",
+    "edit code",
 ]
 
 
@@ -23,6 +50,8 @@ class Finding:
         evidence: What was measured.
         advice: What to change.
         chapter: The page of the book that explains it, such as ``"initialization"``.
+        targets: Every module that the advice applies to.
+        remedy: The kind of change, such as ``"initialize"`` or ``"edit code"``.
     """
 
     kind: Kind
@@ -31,6 +60,8 @@ class Finding:
     evidence: str
     advice: str
     chapter: str
+    targets: tuple[str, ...] = ()
+    remedy: Remedy = "edit code"
 
 
 @dataclass(frozen=True)

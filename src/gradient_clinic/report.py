@@ -1,11 +1,16 @@
 """What ``diagnose`` returns."""
 
+import os
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass
+from fnmatch import fnmatchcase
+from pathlib import Path
 from typing import Any
 
+from .causes import CAUSES
 from .findings import Diagnosis
-from .render.html import as_html
-from .render.text import as_text
+from .render.html import as_html, as_page
+from .render.text import as_text, finding_as_text
 from .render.wording import LIMITS
 
 
@@ -14,8 +19,9 @@ class Report(Diagnosis):
     """A diagnosis. Print it, or let Jupyter show it with its plot.
 
     Attributes:
-        verdict: ``"nonfinite"``, ``"symmetric"``, ``"disconnected"``, ``"exploding"``
-            or ``"vanishing"``, whichever applies first, or else ``"healthy"``.
+        verdict: ``"nonfinite"``, ``"symmetric"``, ``"disconnected"``, ``"exploding"``,
+            ``"vanishing"``, ``"mismatched"``, ``"oversized"`` or ``"unmeasured"``,
+            whichever applies first, or else ``"healthy"``.
         findings: What is wrong, worst first.
         layers: The weights that are on the graph, from the input to the output.
         recurrences: One entry for each recurrent module or loop.
@@ -28,11 +34,68 @@ class Report(Diagnosis):
         """Return the report as dicts, lists, strings and numbers, ready for JSON."""
         return {**_plain(asdict(self)), "limits": LIMITS}
 
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the whole report as one HTML file, which needs nothing else to open.
+
+        Raises:
+            ValueError: If the name does not end in ``.html``.
+        """
+        if Path(path).suffix.lower() not in (".html", ".htm"):
+            raise ValueError(
+                f"A report is saved as HTML, so its name must end in .html, not {path!r}. "
+                "For JSON, use to_dict()."
+            )
+        Path(path).expanduser().write_text(as_page(self), encoding="utf-8")
+
+    def check(self, accept: str | Iterable[str] = ()) -> None:
+        """Fail a test if there is a finding, or a warning, that is not accepted.
+
+        Args:
+            accept: Known findings, each a cause such as ``"dead units"``, or a cause and
+                a place such as ``"dead units at encoder.*"``.
+
+        Raises:
+            AssertionError: With the findings that remain.
+            ValueError: If no cause has such a name.
+        """
+        known = [
+            _accepted(text)
+            for text in ([accept] if isinstance(accept, str) else accept)
+        ]
+        new = [
+            finding
+            for finding in self.findings
+            if not any(
+                finding.cause == cause
+                and (finding.where == where or fnmatchcase(finding.where, where))
+                for cause, where in known
+            )
+        ]
+        if new:
+            keys = [f"{f.cause} at {f.where}" if f.where else f.cause for f in new]
+            blocks = [*map(finding_as_text, new), f"If that is meant, accept {keys}."]
+            raise AssertionError("\n\n".join(blocks))
+
     def __repr__(self) -> str:
         return as_text(self)
 
     def _repr_html_(self) -> str:
         return as_html(self)
+
+
+def _accepted(text: str) -> tuple[str, str]:
+    if not isinstance(text, str):
+        raise TypeError(
+            f'accept takes texts such as "dead units at encoder.*", not {type(text).__name__}.'
+        )
+    cause, _, where = text.partition(" at ")
+    cause = " ".join(cause.lower().replace("_", " ").split())
+    names = sorted({row.name for row in CAUSES})
+    if cause not in names:
+        raise ValueError(
+            f"No cause is called {cause!r}. Choose from: {', '.join(names)}."
+        )
+    return cause, where.strip() or "*"
 
 
 def _plain(value: Any) -> Any:

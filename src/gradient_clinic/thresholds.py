@@ -7,6 +7,11 @@ BORDERLINE_ORDERS = 3.0
 #: A fault through time must show in the recurrence alone, by at least this much.
 RECURRENCE_ORDERS = 2.0
 
+#: An operation that changes the gradient this much more than its neighbours is a cliff.
+CLIFF_ORDERS = 1.0
+#: A faint branch of at most this many layers is turned down, and has not vanished.
+SHORT_BRANCH = 4
+
 #: An activation is flat where its slope is under this share of its steepest.
 FLAT_SLOPE = 0.01
 #: The share of a layer that must be dead or saturated.
@@ -21,6 +26,22 @@ COPIED_SHARE = 0.25
 
 #: The RMS above which an input feature is unscaled.
 LARGE_INPUT = 50.0
+
+#: A module whose output is this many times larger than all before it is a suspect.
+LARGE_JUMP = 10.0
+#: And from here on it is at fault, even if nothing else shows.
+HUGE_JUMP = 100.0
+
+#: Attention is saturated if the median query gives one key more than this share,
+SHARP_TOP = 0.9
+#: and its other scores have a larger standard deviation than this.
+SHARP_SPREAD = 4.0
+#: A cross-entropy this far above twice that of guessing comes from huge logits.
+EXCESS_NATS = 5.0
+#: A model whose loss is under this share of guessing's has learned something.
+LEARNED_SHARE = 0.5
+#: The share of the layers that must lose their gradient to float16.
+UNDERFLOW_SHARE = 0.25
 
 #: A gate or an output layer with a smaller RMS than this starts closed.
 CLOSED_GATE = 1e-3

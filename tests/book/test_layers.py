@@ -29,6 +29,7 @@ ORDER = {
         "diagnosis",
         "report",
         "rules",
+        "causes",
         "render",
         "probe",
         "findings",

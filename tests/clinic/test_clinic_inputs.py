@@ -228,11 +228,68 @@ def test_a_compiled_model_is_run_eagerly():
         ({"model": nn.DataParallel(nn.Linear(2, 2))}, TypeError, "model.module"),
         ({"inputs": torch.ones(0, WIDTH)}, ValueError, "empty"),
         ({"inputs": torch.ones(4, WIDTH).numpy()}, TypeError, "one batch"),
+        ({"inputs": {"input": torch.ones(0, WIDTH)}}, ValueError, "empty"),
+        ({"inputs": (table(), torch.ones(ROWS))}, TypeError, "DataLoader's"),
+        ({"inputs": [table(), torch.ones(ROWS)]}, TypeError, "DataLoader's"),
+        ({"loss": None}, TypeError, "or step="),
+        ({"step": lambda: None}, TypeError, "not both"),
+        ({"inputs": None, "loss": None, "step": classify}, TypeError, "no arguments"),
+        ({"inputs": None, "loss": None, "step": lambda: 1.0}, TypeError, "step must"),
     ],
 )
 def test_bad_arguments_get_a_clear_error(arguments, error, message):
     with pytest.raises(error, match=message):
         diagnose(**{"model": mlp(), "inputs": table(), "loss": classify} | arguments)
+
+
+def test_modules_nested_two_hundred_deep():
+    model = linear()
+    for _ in range(200):
+        model = nn.Sequential(model)
+    assert diagnose(model, table(), classify).verdict == "healthy"
+
+
+@HEALTHY_AND_NOT
+@pytest.mark.parametrize("way", ["whole", "in parts", "in a dict"])
+def test_a_step_equals_inputs_and_a_loss(activation, verdict, way):
+    model, x = mlp(12, activation), table()
+    steps = {
+        "whole": lambda: classify(model(x)),
+        "in parts": lambda: classify(model.head(model.body(x) + 0)),
+        "in a dict": lambda: {"loss": classify(model(x))},
+    }
+    report = diagnose(model, step=steps[way])
+    assert report.verdict == verdict
+    assert_alike(report, diagnose(model, x, classify))
+
+
+@pytest.mark.parametrize("decay", [0, 1e-3])
+def test_a_cut_inside_a_step(decay):
+    model, x = mlp(), table()
+
+    def step():
+        loss = classify(model.head(model.body(x).detach()))
+        return loss + decay * model.head.weight.square().sum() if decay else loss
+
+    (finding,) = diagnose(model, step=step).findings
+    assert (finding.cause, finding.targets) == ("cut graph", ("body",))
+
+
+def test_a_step_that_trains_is_refused_and_changes_nothing():
+    model, x = mlp(), table()
+    classify(model(x)).backward()
+    optimizer = torch.optim.Adam(model.parameters())
+    before = [x.clone(), model.head.weight.clone(), model.head.weight.grad.clone()]
+
+    def step():
+        optimizer.zero_grad()
+        classify(model(x.mul_(2))).backward()
+        optimizer.step()
+
+    with pytest.raises(ValueError, match="Leave out"):
+        diagnose(model, step=step)
+    assert all(map(torch.equal, before, [x, model.head.weight, model.head.weight.grad]))
+    assert not optimizer.state
 
 
 def test_a_wholly_frozen_model_is_told_how_to_unfreeze():

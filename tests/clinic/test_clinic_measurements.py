@@ -25,6 +25,8 @@ from clinic_cases.parts import (
 from torch import nn
 
 from gradient_clinic import diagnose
+from gradient_clinic.probe.anatomy import Anatomy
+from gradient_clinic.probe.recorder import Recorder
 
 
 @pytest.mark.parametrize("activation", [nn.ReLU, nn.Tanh, nn.Sigmoid, nn.GELU])
@@ -45,6 +47,20 @@ def test_layer_sizes_equal_autograds(activation):
     assert [x.log10_weight_grad for x in report.layers] == pytest.approx(
         of_weights, abs=1e-9
     )
+
+
+def test_the_recorder_measures_somebody_elses_pass_and_only_looks():
+    model, x = mlp(), table()
+    plain = torch.autograd.grad(classify(model(x)), list(model.parameters()))
+    recorder = Recorder(Anatomy(model))
+    recorder.start()
+    loss = classify(model(x))
+    recorder.note_loss(loss)
+    loss.backward()
+    trace = recorder.stop()
+    assert all(map(torch.equal, plain, [p.grad for p in model.parameters()]))
+    norms = {name: p.grad.norm().item() for name, p in model.named_parameters()}
+    assert trace.gradient_norms == pytest.approx(norms)
 
 
 def test_sizes_whose_squares_underflow_are_still_measured():

@@ -10,6 +10,7 @@ from clinic_cases.parts import (
     classify,
     head,
     last_step,
+    linear,
     mlp,
     sequences,
     table,
@@ -63,6 +64,43 @@ def test_plain_data_is_strict_json_even_with_zero_gradients():
     assert json.loads(json.dumps(data, allow_nan=False)) == data
     assert data["layers"][0]["log10_delta"] is None
     assert data["findings"][0]["where"] == report.findings[0].where
+
+
+def test_a_saved_report_is_whole_and_needs_nothing_else(tmp_path):
+    model = chain(**{"<script>": mlp(30, nn.Sigmoid)})
+    report = diagnose(model, table(), classify)
+    report.save(tmp_path / "report.html")
+    page = Page((tmp_path / "report.html").read_text(encoding="utf-8"))
+    assert all(layer.name in page.text for layer in report.layers)
+    assert report.findings[0].advice in page.text
+    assert {"html", "title", "svg"} <= set(page.tags)
+    assert not {"script", "link", "img", "src", "href"} & {*page.tags, *page.attributes}
+    with pytest.raises(ValueError, match=r"end in \.html"):
+        report.save(tmp_path / "model.pt")
+    assert not (tmp_path / "model.pt").exists()
+
+
+def test_a_check_fails_on_what_is_not_accepted():
+    diagnose(mlp(), table(), classify).check()
+    model = mlp()
+    nn.init.constant_(model.body[2][0].bias, -30)
+    report = diagnose(model, table(), classify)
+    for accept in ("Dead_units", ["dead units at body.2.0"], ["dead units at body.*"]):
+        report.check(accept)
+    for accept in ((), ["dead units at head"], ["cut graph"]):
+        with pytest.raises(AssertionError, match=r"dead units at body\.2\.0"):
+            report.check(accept)
+    with pytest.raises(ValueError, match=r"Choose from.*dead units"):
+        report.check(["dead unit"])
+
+
+def test_long_names_keep_the_numbers_that_tell_them_apart():
+    blocks = [
+        chain(a_long_name_for_the_attention_block=nn.Sequential(linear())) for _ in "ab"
+    ]
+    text = str(diagnose(chain(encoder=nn.Sequential(*blocks)), table(), classify))
+    assert "...0.0.weight" in text
+    assert "...1.0.weight" in text
 
 
 def test_frozen_and_unused_parameters_are_listed_and_are_no_fault():

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from torch import Tensor
 
 from ..thresholds import ORDERS
-from .graph import PRODUCTS, SOFTMAXES, Op, uses
-from .patient import Patient
+from .anatomy import Anatomy, owner
+from .graph import NORMS, PRODUCTS, SOFTMAXES, Op, uses
 from .tensors import log10_ratio
 from .trace import Trace
 
@@ -25,7 +25,7 @@ class Weight:
 
     @property
     def module(self) -> str:
-        return self.name.rpartition(".")[0]
+        return owner(self.name)
 
     @property
     def level(self) -> float:
@@ -37,14 +37,6 @@ class Weight:
         return self.level < -ORDERS
 
 
-def fan_in(values: Tensor) -> int:
-    if values.ndim < 2:
-        return 1
-    return max(
-        values.numel() // len(values) if len(values) > 1 else values.shape[-1], 1
-    )
-
-
 def is_matrix(values: Tensor, name: str) -> bool:
     """Tell a layer's weights from a scale that is shaped (1, channels, 1, 1)."""
     return (
@@ -54,11 +46,13 @@ def is_matrix(values: Tensor, name: str) -> bool:
     )
 
 
-def weights_of(patient: Patient, trace: Trace) -> list[Weight]:
+def weights_of(anatomy: Anatomy, trace: Trace) -> list[Weight]:
     """Return the weights from the input to the output."""
-    reached = {n: p for n, p in patient.trainable.items() if n in trace.gradient_norms}
+    reached = {n: p for n, p in anatomy.trainable.items() if n in trace.gradient_norms}
     # Biases and scales have too many harmless zeros to be judged, unless they are all.
-    chosen = {n: p for n, p in reached.items() if is_matrix(p, n)} or reached
+    chosen = {
+        n: p for n, p in reached.items() if is_matrix(p, n) and not _in_a_norm(trace, n)
+    } or reached
     every_use = {n: uses(trace.leaves[n]) if n in trace.leaves else [] for n in chosen}
     own_uses = {n: _without_penalties(ops, n, trace) for n, ops in every_use.items()}
     _set_references(trace, {op for ops in own_uses.values() for op in ops})
@@ -72,7 +66,7 @@ def weights_of(patient: Patient, trace: Trace) -> list[Weight]:
         reference = max((op.reference for op in ops), default=0.0) or overall
         delta = log10_ratio(math.hypot(*(op.size for op in ops)), reference)
         gradient = log10_ratio(
-            trace.gradient_norms[name], reference * math.sqrt(fan_in(values))
+            trace.gradient_norms[name], reference * math.sqrt(anatomy.fan_in(name))
         )
         if len(ops) < len(every_use[name]):
             gradient = delta  # a penalty's gradient would hide a vanished one
@@ -88,11 +82,15 @@ def weights_of(patient: Patient, trace: Trace) -> list[Weight]:
     )
 
 
+def _in_a_norm(trace: Trace, name: str) -> bool:
+    """A normalization over several axes has scales and biases with several axes."""
+    leaf = trace.leaves.get(name)
+    return leaf is not None and any(op.name in NORMS for op in leaf.consumers)
+
+
 def _without_penalties(ops: list[Op], name: str, trace: Trace) -> list[Op]:
     """Drop the uses in the loss of a weight whose module ran in the model."""
-    if any(not op.in_loss for op in ops) or name.rpartition(".")[
-        0
-    ] in trace.results.keys() - {""}:
+    if any(not op.in_loss for op in ops) or owner(name) in trace.results.keys() - {""}:
         return [op for op in ops if not op.in_loss]
     return [
         op
@@ -119,7 +117,8 @@ def _set_references(trace: Trace, layers: set[Op]) -> None:
         ):
             # A log loss has a huge slope at a probability near 0, which the sigmoid
             # cancels. What counts is a small gradient while the loss is still large.
-            expected = max(abs(trace.loss) / math.sqrt(op.entries), op.passed)
+            loss = abs(trace.loss) * trace.loss_scale
+            expected = max(loss / math.sqrt(op.entries), op.passed)
             op.reference = min(op.reference or op.size, expected)
         if op in layers and not op.reference:
             op.reference = op.size

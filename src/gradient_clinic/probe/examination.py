@@ -6,7 +6,7 @@ their gradient, and measure again.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 from torch import Tensor
 
@@ -17,23 +17,35 @@ from ..thresholds import (
     OPENED_GATE,
     ORDERS,
 )
-from .depth import Weight, fan_in, is_matrix, weights_of
+from . import passes
+from .anatomy import Anatomy
+from .depth import Weight, is_matrix, weights_of
+from .graph import PRODUCTS
 from .patient import Patient
-from .recorder import Recorder
 from .tensors import log10_ratio, norm, rms
 from .trace import Trace
 from .units import has_copies
+
+_HALF_STEP = 2.0**-24  # the smallest positive float16
 
 
 @dataclass(frozen=True)
 class Examination:
     """The pass that the rules judge."""
 
-    patient: Patient
+    anatomy: Anatomy
     trace: Trace
     weights: list[Weight]
-    opened: dict[str, Tensor]  # the shifts that were applied for this pass
-    copied: set[str]  # weights that start with many identical rows or columns
+    patient: Patient | None = None  # only the clinic's own pass can be run again
+    opened: dict[str, Tensor] = field(default_factory=dict)  # shifts for this pass
+    copied: set[str] = field(default_factory=set)  # weights with many equal rows
+    unscaled: Trace | None = None  # the same pass before the loss was scaled up
+    before_updates: Trace | None = None
+
+    @property
+    def start(self) -> Trace:
+        """The pass at the model's own weights, before any trial update."""
+        return self.before_updates or self.trace
 
     @property
     def finite(self) -> bool:
@@ -42,21 +54,31 @@ class Examination:
 
 def examine(patient: Patient) -> Examination:
     """Record one pass, and further ones while closed gates hide part of the model."""
-    closed = _closed_gates(patient)
+    anatomy = patient.anatomy
+    closed = _closed_gates(anatomy)
     copied = {
         name
-        for name, p in patient.trainable.items()
+        for name, p in anatomy.trainable.items()
         if p.ndim > 1 and (has_copies(p) or has_copies(p.transpose(0, 1)))
     }
 
     # Under a softmax, an output layer with equal rows blocks the gradient as zeros do.
-    level = {n for n in copied if is_matrix(p := patient.trainable[n], n) and p.any()}
+    level = {n for n in copied if is_matrix(p := anatomy.trainable[n], n) and p.any()}
+
+    def measured(opened: dict[str, Tensor], scale: float) -> Examination:
+        trace = passes.record(patient, opened, closed | copied, scale)
+        weights = weights_of(anatomy, trace)
+        return Examination(anatomy, trace, weights, patient, opened, copied)
 
     def record(opened: dict[str, Tensor]) -> Examination:
-        trace = Recorder(patient, keep_gradients=closed | copied).run(opened)
-        return Examination(patient, trace, weights_of(patient, trace), opened, copied)
+        exam = measured(opened, 1.0)
+        if exam.finite and (scale := _scale_against_underflow(exam.trace)) > 1:
+            scaled = measured(opened, scale)
+            if scaled.finite:
+                return replace(scaled, unscaled=exam.trace)
+        return exam
 
-    exam = record({})
+    exam = first = record({})
     for _ in range(LOOK_AHEAD_UPDATES):
         opened = exam.opened
         if not (exam.finite and _hides_layers(exam)):
@@ -69,11 +91,25 @@ def examine(patient: Patient) -> Examination:
             # A shorter step also dims a real explosion, but only by its own factor.
             if not exam.finite or _peak(gentle) - math.log10(GENTLE_STEP) <= ORDERS:
                 exam = gentle
-    return exam
+    return replace(exam, before_updates=first.trace)
+
+
+def _scale_against_underflow(trace: Trace) -> float:
+    """Return a factor for the loss, if float16 may have lost a layer's gradient."""
+    half = [op for op in trace.ops if op.is_half and op.entries]
+    if not any(
+        op.name in PRODUCTS and op.size < _HALF_STEP * 16 * math.sqrt(op.entries)
+        for op in half
+    ):
+        return 1.0
+    # No entry exceeds the norm, so this leaves float16 room to spare.
+    largest = max(op.size for op in half)
+    most = 2.0**15 if trace.ops[0].is_half else 2.0**30
+    return min(2.0 ** math.floor(math.log2(2**12 / max(largest, _HALF_STEP))), most)
 
 
 def _hides_layers(exam: Examination) -> bool:
-    unreached = len(exam.trace.gradient_norms) < len(exam.patient.trainable)
+    unreached = len(exam.trace.gradient_norms) < len(exam.anatomy.trainable)
     return unreached or any(weight.faint for weight in exam.weights)
 
 
@@ -83,10 +119,10 @@ def _peak(exam: Examination) -> float:
     return max((weight.level for weight in exam.weights), default=0.0)
 
 
-def _closed_gates(patient: Patient) -> set[str]:
+def _closed_gates(anatomy: Anatomy) -> set[str]:
     small = {
         name: parameter
-        for name, parameter in patient.trainable.items()
+        for name, parameter in anatomy.trainable.items()
         if "bias" not in name.rpartition(".")[2]
         and parameter.numel()
         and _is_small(parameter)
@@ -108,13 +144,15 @@ def _updates(exam: Examination, closed: set[str]) -> dict[str, Tensor]:
         w.name for w in exam.weights if w.uses and w.uses[0].after_last_layer
     }
     for name in closed & exam.trace.gradients.keys() & leaves.keys():
-        parameter, gradient = exam.patient.parameters[name], exam.trace.gradients[name]
+        parameter, gradient = exam.anatomy.parameters[name], exam.trace.gradients[name]
         matrix = is_matrix(parameter, name)
         if matrix and parameter.any() and name not in last_layers:
             continue
         size = norm(gradient)
         if (
-            log10_ratio(size, leaves[name].reference * math.sqrt(fan_in(parameter)))
+            log10_ratio(
+                size, leaves[name].reference * math.sqrt(exam.anatomy.fan_in(name))
+            )
             > -ORDERS
         ):
             length = 1.0 if matrix else OPENED_GATE * math.sqrt(parameter.numel())

@@ -41,6 +41,23 @@ MASKS = _names(
 )
 
 
+@dataclass(frozen=True)
+class Attention:
+    """The median row of a softmax."""
+
+    top: float  # its largest weight
+    spread: float  # the standard deviation of the other scores
+
+
+@dataclass(frozen=True)
+class Guess:
+    """A loss for each example, with no factor on it."""
+
+    loss: float
+    chance: float  # that of a model whose output is zero
+    blind: float  # about what these outputs would lose on any other labels
+
+
 @dataclass(eq=False, slots=True)
 class Op:
     """One node of the graph, and the gradient that arrived at its result."""
@@ -53,10 +70,13 @@ class Op:
     leaf: Tensor | None = None  # the parameter, if this node accumulates a gradient
     fused_call: int | None = None  # which call of an nn.RNN, LSTM or GRU made it
     is_output: bool = False
+    is_scalar: bool = False
 
     order: int = -1  # its turn in the backward pass, or -1 if that never came
     size: float = 0.0  # norm of the arriving gradient
     entries: int = 0
+    shape: tuple[int, ...] = ()
+    is_half: bool = False  # the gradient is in float16
     finite: bool = True
     reference: float = 0.0  # what `size` is compared with
     after_last_layer: bool = True
@@ -67,6 +87,8 @@ class Op:
     dead_share: float = 0.0
     narrow: bool = False  # so few units that all can be off by chance
     constant: bool = False  # a softmax or normalization that cancels its input
+    attention: Attention | None = None
+    guess: Guess | None = None
 
 
 def walk(
@@ -90,6 +112,13 @@ def uses(leaf: Op) -> list[Op]:
     """Return the ops that compute with a parameter, looking through its views."""
     reached = walk(leaf.consumers, lambda op: op.consumers if op.name in VIEWS else ())
     return [op for op in reached if op.name not in VIEWS]
+
+
+def source(op: Op) -> Op:
+    """Return the op that computed the first input of `op`, looking through views."""
+    while op.inputs and (op := op.inputs[0]).name in VIEWS:
+        pass
+    return op
 
 
 def strongest_path(op: Op) -> Iterator[Op]:

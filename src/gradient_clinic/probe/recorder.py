@@ -1,16 +1,17 @@
-"""Run one forward and backward pass, and measure the gradient at every operation.
+"""Measure the gradient at every operation of a pass that somebody else runs.
 
 Module hooks say which module made each node of the autograd graph, and node hooks
 measure. So ``torch.relu(x @ w)`` is seen as well as ``nn.ReLU``, and an in-place
-operation cannot overwrite anything that is needed.
+operation cannot overwrite anything that is needed. The recorder only looks: the pass
+computes and stores what it would without it.
 """
 
 import math
 import re
 import threading
-from collections.abc import Collection
-from contextlib import AbstractContextManager, ExitStack, nullcontext, suppress
-from functools import partial
+from collections.abc import Callable, Collection
+from contextlib import suppress
+from functools import partial, wraps
 from typing import Any
 
 import torch
@@ -18,151 +19,167 @@ from torch import Tensor, nn
 from torch.nn.modules import module as every_module
 from torch.utils.hooks import RemovableHandle
 
-from . import slopes
+from . import readings, signals, slopes
+from .anatomy import Anatomy
 from .graph import INPUTS, LAYERS, LOSS, Op, walk
-from .patient import Patient, Shifts
-from .recurrence import FusedProbes, LoopProbes
-from .sandbox import Sandbox
-from .tensors import is_finite, measure, norm, real_values, tensors_in
-from .trace import Trace
+from .tensors import is_finite, measure, norm, tensors_in
+from .trace import Signal, Trace
 
 Gradients = tuple[Tensor | None, ...]
 
-_CONVOLUTIONS = (nn.Conv1d, nn.Conv2d, nn.Conv3d)
-_WEIGHTED = (nn.Linear, nn.RNNBase, nn.RNNCellBase, *_CONVOLUTIONS)
+
+def _hook(method: Callable[..., None]) -> Callable[..., None]:
+    """Ignore other threads' passes, and hide the measuring from any torch mode."""
+
+    @wraps(method)
+    def hook(self: "Recorder", *args: Any) -> None:
+        if threading.get_ident() == self._thread:
+            with torch._C._DisableTorchDispatch(), torch._C.DisableTorchFunction():
+                method(self, *args)
+
+    return hook
 
 
 class Recorder:
-    """Records one pass. With `check_every_edge` it also notes who hands on a NaN."""
+    """Records one pass: `start`, the forward pass, `note_loss`, the backward, `stop`.
+
+    With `check_every_edge` it also notes who hands on a NaN. `on_leaf` gets each node
+    that accumulates a gradient, and whether it is foreign to the model.
+    """
 
     def __init__(
         self,
-        patient: Patient,
+        anatomy: Anatomy,
         keep_gradients: Collection[str] = (),
         check_every_edge: bool = False,
+        on_leaf: Callable[[Any, bool], None] = lambda *_: None,
     ) -> None:
-        self._patient = patient
+        self.trace = Trace()
+        self.ops: dict[Any, Op] = {}  # by autograd's node
+        self.in_backward = False
+        self._anatomy = anatomy
         self._keep_gradients = keep_gradients
         self._check_every_edge = check_every_edge
-        self._trace = Trace()
-        self._names = {id(p): name for name, p in patient.parameters.items()}
-        self._thread = threading.get_ident()
-        self._ops: dict[Any, Op] = {}
+        self._on_leaf = on_leaf
+        self._names = {id(p): name for name, p in anatomy.parameters.items()}
+        self._thread: int | None = None
         self._running: list[nn.Module] = []
-        self._in_loss = self._in_backward = self._has_foreign_leaves = False
+        self._entering: list[float] = []  # the size of each running module's input
+        self._last_size: tuple[Any, float] = (None, 0.0)
+        self._hooked: set[nn.Module] = set()
+        self._in_loss = False
+        self._outputs: list[tuple[Op, float] | None] = []
         self._checkpoints: list[tuple[Op, list[Op]]] = []  # reentrant, now recomputing
         self._fused_calls = 0
-        self._cleanup = ExitStack()
         self._handles: list[RemovableHandle] = []  # far lighter than an ExitStack's
-        self._sandbox: Sandbox
-        self._loops = LoopProbes()
+        self._accumulators: list[Any] = []  # a node that nobody holds loses its hooks
 
     @property
     def place(self) -> str:
         """The innermost registered module that is running."""
         for module in reversed(self._running):
-            if module in self._patient.module_names:
-                return self._patient.module_names[module]
+            if module in self._anatomy.module_names:
+                return self._anatomy.module_names[module]
         if self._checkpoints:
             return self._checkpoints[-1][0].module
         return LOSS if self._in_loss else ""
 
-    def run(
-        self, shifts: Shifts, watcher: AbstractContextManager[Any] | None = None
-    ) -> Trace:
-        """Record the pass. `watcher` is entered around the model and the loss."""
-        patient, trace = self._patient, self._trace
-        with patient.isolated(shifts) as self._sandbox:
-            fused = FusedProbes(patient.module_names)
-            with self._cleanup:
-                fused.attach(self._cleanup)
-                self._attach()
-                loss, outputs = self._forward(watcher or nullcontext())
-                if loss.requires_grad:
-                    self._backward(loss)
-            trace.unrolled = fused.results()
-            if trace.loss_has_graph:
-                trace.unrolled += self._loops.results(
-                    trace.leaves, patient.module_names
-                )
-        for op in trace.ops:
-            op.consumers = [other for other in op.consumers if other.order >= 0]
-        trace.leaves = {name: op for name, op in trace.leaves.items() if op.order >= 0}
-        trace.used_outputs = {
-            i: size for i, (op, size) in outputs.items() if op.order >= 0
-        }
-        self._ops.clear()
-        return trace
-
-    def _attach(self) -> None:
+    def start(self) -> None:
+        self._thread = threading.get_ident()
+        hold = self._handles.append
         # Global hooks also see the layers that the model failed to register.
-        enter = self._cleanup.enter_context
-        enter(every_module.register_module_forward_pre_hook(self._enter))
-        enter(every_module.register_module_forward_hook(self._leave, always_call=True))
-        self._cleanup.callback(self._remove_hooks)
+        hold(every_module.register_module_forward_pre_hook(self._enter))
+        hold(every_module.register_module_forward_hook(self._leave, always_call=True))
+        # They run before a module's own hooks, whose work is that module's too.
+        self._hooked = {m for m in self._anatomy.module_names if m._forward_hooks}
+        for module in self._hooked:
+            hold(module.register_forward_hook(self._leave_hooked, always_call=True))
+        for name, parameter in self._anatomy.trainable.items():
+            with torch._C._DisableTorchDispatch():
+                node = torch.autograd.graph.get_gradient_edge(parameter).node
+            self._accumulators.append(node)
+            hold(node.register_prehook(partial(self._take_gradient, name)))
+            self._on_leaf(node, False)
 
-    def _remove_hooks(self) -> None:
-        while self._handles:
-            self._handles.pop().remove()
+    def note_inputs(self, inputs: Any) -> None:
+        self._claim(inputs, INPUTS)
 
-    def _forward(
-        self, watcher: AbstractContextManager[Any]
-    ) -> tuple[Tensor, dict[int, tuple[Op, float]]]:
-        args, kwargs = self._patient.arguments()
-        self._claim((args, kwargs), INPUTS)
-        with watcher:
-            output = self._patient.model(*args, **kwargs)
+    def note_output(self, output: Any) -> None:
+        """Say that the model is done, and that what follows is the loss."""
         self._claim(output, "")
-        outputs = {}
-        for index, tensor in enumerate(tensors_in(output)):
-            if tensor.grad_fn is not None:
-                op = self._ops[tensor.grad_fn]
-                op.is_output |= tensor.numel() > 1  # a scalar is the loss already
-                outputs[index] = (op, norm(tensor))
+        self._outputs.clear()
+        self._note_outputs(output)
         self._in_loss = True
-        with watcher:
-            loss = self._patient.loss_of(output)
-        self._claim(loss, LOSS)
-        self._in_loss = False
-        self._trace.loss = float(loss.detach())
-        self._trace.output_has_graph = bool(outputs)
-        self._trace.loss_has_graph = loss.requires_grad
-        return loss, outputs
 
-    def _backward(self, loss: Tensor) -> None:
+    def note_loss(self, loss: Tensor) -> None:
+        """Say that the forward pass is done, and wait for the backward pass."""
+        self._claim(loss, self.place)
+        if not self._in_loss:
+            self._find_the_loss(self._ops_of(loss))
+        self._in_loss = False
+        self.trace.loss = float(loss.detach())
+        self.trace.output_has_graph = any(self._outputs)
+        self.trace.loss_has_graph = loss.requires_grad
+        for output in filter(None, self._outputs):
+            output[0].is_output |= not output[
+                0
+            ].is_scalar  # else it is the loss already
         # Only now: a model may call autograd itself during its forward pass.
-        for node, op in self._ops.items():
+        for node, op in self.ops.items():
             self._watch(node, op)
-        for name, parameter in self._patient.trainable.items():
-            hook = partial(self._take_gradient, name)
-            self._handles.append(parameter.register_post_accumulate_grad_hook(hook))
-        self._loops.attach(self._trace.leaves, self._ops, self._cleanup)
-        self._in_backward = True
-        # A graph that began outside the model is the caller's, and must outlive us.
-        loss.backward(retain_graph=self._has_foreign_leaves or self._loops.found)
+        self.in_backward = True
+
+    def stop(self) -> Trace:
+        """Remove every hook, and return what was recorded."""
+        self._thread = None
+        while self._handles:
+            self._handles[-1].remove()
+            self._handles.pop()
+        trace = self.trace
+        if self.ops:
+            for op in trace.ops:
+                op.consumers = [other for other in op.consumers if other.order >= 0]
+            trace.leaves = {n: op for n, op in trace.leaves.items() if op.order >= 0}
+            trace.used_outputs = {
+                index: output[1]
+                for index, output in enumerate(self._outputs)
+                if output and output[0].order >= 0
+            }
+        self.ops = {}
+        self._accumulators.clear()
+        return trace
 
     # The forward pass
 
     def _is_ours(self, module: nn.Module) -> bool:
-        if self._in_backward:
-            return bool(self._checkpoints) and module in self._patient.module_names
-        return threading.get_ident() == self._thread
+        if self.in_backward:
+            return bool(self._checkpoints) and module in self._anatomy.module_names
+        return True
 
+    @_hook
     def _enter(self, module: nn.Module, args: tuple[Any, ...]) -> None:
         if not self._is_ours(module):
             return
         self._claim(args, self.place)
         self._running.append(module)
-        registered = module in self._patient.module_names
+        self._entering.append(0.0)
         if (
-            registered
-            and isinstance(module, _WEIGHTED)
-            and self.place not in self._trace.results
+            self._is_first_call(module)
+            and (data := signals.signal_in(args)) is not None
         ):
             with suppress(RuntimeError):  # values cannot be read inside torch.vmap
-                self._note_input_scale(module, args)
+                self._entering[-1] = self._size_of(data)
+                if signals.weighs_features(module):
+                    self._note_input_scale(module, data)
 
     def _leave(self, module: nn.Module, args: tuple[Any, ...], output: Any) -> None:
+        if module not in self._hooked:
+            self._leave_hooked(module, args, output)
+
+    @_hook
+    def _leave_hooked(
+        self, module: nn.Module, args: tuple[Any, ...], output: Any
+    ) -> None:
         if not (
             self._is_ours(module) and self._running and self._running[-1] is module
         ):
@@ -170,41 +187,69 @@ class Recorder:
         place = self.place
         made = self._claim(output, place)
         self._running.pop()
+        entering = self._entering.pop()
         if isinstance(module, nn.RNNBase):
             self._fused_calls += 1
             for op in made:
                 op.fused_call = self._fused_calls
-        if module in self._patient.module_names and not (
-            self._in_loss or self._in_backward
+        if self._is_first_call(module):
+            with suppress(RuntimeError):
+                self._note_signal(place, entering, output)
+        if (
+            module not in self._anatomy.module_names
+            or self._in_loss
+            or self.in_backward
         ):
-            results = self._ops_of(output)
-            self._trace.results.setdefault(place, []).append(results)
-            if not results and (arguments := self._ops_of(args)):
-                self._trace.graph_ends.append((place, arguments))
+            return
+        results = self._ops_of(output)
+        self.trace.results.setdefault(place, []).append(results)
+        if not results and (arguments := self._ops_of(args)):
+            self.trace.graph_ends.append((place, arguments))
+        if not any(other in self._anatomy.module_names for other in self._running):
+            self._note_outputs(output)
+
+    def _is_first_call(self, module: nn.Module) -> bool:
+        name = self._anatomy.module_names.get(module)
+        return not (name is None or self._in_loss or name in self.trace.results)
+
+    def _size_of(self, data: Tensor) -> float:
+        # One module's output is often the next one's input.
+        key = (data.grad_fn, data.output_nr) if data.grad_fn else None
+        if key is None or key != self._last_size[0]:
+            self._last_size = key, signals.typical_size(data)
+        return self._last_size[1]
+
+    def _note_signal(self, place: str, entering: float, output: Any) -> None:
+        data = signals.signal_in(output)
+        has_weights = self._anatomy.has_weights(place)
+        if data is not None and (data.requires_grad or has_weights):
+            silent = has_weights and signals.is_silent(data)
+            self.trace.signals[place] = Signal(entering, self._size_of(data), silent)
+
+    def _note_outputs(self, output: Any) -> None:
+        for tensor in tensors_in(output):
+            if op := self.ops.get(tensor.grad_fn):
+                op.is_scalar = tensor.numel() == 1
+            self._outputs.append((op, norm(tensor)) if op else None)
+
+    def _find_the_loss(self, last: list[Op]) -> None:
+        """In a step, the loss is whatever follows the last module of the model."""
+        outputs = [output[0] for output in self._outputs if output]
+        in_model = set(walk(outputs, lambda op: op.inputs))
+        if outputs:
+            for op in walk(last, lambda op: op.inputs, in_model):
+                op.in_loss, op.module = True, op.module or LOSS
 
     def _ops_of(self, value: Any) -> list[Op]:
-        return [
-            self._ops[t.grad_fn] for t in tensors_in(value) if t.grad_fn in self._ops
-        ]
+        return [self.ops[t.grad_fn] for t in tensors_in(value) if t.grad_fn in self.ops]
 
-    def _note_input_scale(self, module: nn.Module, args: tuple[Any, ...]) -> None:
-        data = next(tensors_in(args), None)
-        if data is None or data.layout != torch.strided or data.numel() == 0:
-            return
-        if data.ndim == 0 or not any(p.requires_grad for p in module.parameters()):
-            return
+    def _note_input_scale(self, module: nn.Module, data: Tensor) -> None:
         upstream = walk(self._ops_of(data), lambda op: op.inputs)
         if any(op.module != INPUTS for op in upstream):
             return
-        values = real_values(data).float()
-        if isinstance(module, _CONVOLUTIONS):
-            values = values.movedim(-1 - len(module.kernel_size), -1)
-        peak = float(values.abs().amax())
-        if 0 < peak < math.inf:
-            squares = (values / peak).square().reshape(-1, values.shape[-1])
-            self._trace.input_scales[self.place] = (
-                peak * float(squares.mean(0).amax()) ** 0.5
-            )
+        trains = any(p.requires_grad for p in module.parameters())
+        if trains and (scale := signals.largest_feature(module, data)):
+            self.trace.input_scales[self.place] = scale
 
     def _claim(self, value: Any, place: str) -> dict[Op, Any]:
         """Credit `place` with the nodes behind `value` that have no owner yet."""
@@ -216,16 +261,16 @@ class Recorder:
             node, consumer = pending.pop()
             if node is None:
                 continue
-            if node not in self._ops:
+            if node not in self.ops:
                 name = re.sub(r".*::|Backward\d*$", "", node.name())
-                op = self._ops[node] = Op(name, place, self._in_loss)
+                op = self.ops[node] = Op(name, place, self._in_loss)
                 made[op] = node
                 if name == "AccumulateGrad":
-                    self._note_leaf(op, node.variable)
+                    self._note_leaf(op, node)
                 pending.extend((earlier, op) for earlier, _ in node.next_functions)
             if consumer is not None:
-                consumer.inputs.append(self._ops[node])
-                self._ops[node].consumers.append(consumer)
+                consumer.inputs.append(self.ops[node])
+                self.ops[node].consumers.append(consumer)
         for op in made:
             # In place on a view, every activation leaves the same anonymous node.
             if (
@@ -247,11 +292,13 @@ class Recorder:
             return torch.autograd.graph.get_gradient_edge(tensor).node
         return tensor.grad_fn
 
-    def _note_leaf(self, op: Op, leaf: Tensor) -> None:
+    def _note_leaf(self, op: Op, node: Any) -> None:
+        leaf = node.variable
         if id(leaf) in self._names:
             op.leaf = leaf
-            self._trace.leaves[self._names[id(leaf)]] = op
+            self.trace.leaves[self._names[id(leaf)]] = op
             return
+        self._handles.append(node.register_prehook(partial(self._arrive, op)))
         is_weight = isinstance(leaf, nn.Parameter) or any(
             leaf is held
             for module in self._running
@@ -259,46 +306,59 @@ class Recorder:
                 [v for k, v in vars(module).items() if k != "_buffers"]
             )
         )
-        if is_weight or not self._in_backward:
-            self._sandbox.keep(leaf)
-            self._has_foreign_leaves = True
+        if is_weight or not self.in_backward:
+            self._on_leaf(node, True)
         if is_weight and not op.in_loss and op.module != INPUTS:
             op.leaf = leaf
-            self._trace.unregistered.setdefault(op.module, []).append(leaf)
+            self.trace.unregistered.setdefault(op.module, []).append(leaf)
 
     # The backward pass
 
     def _watch(self, node: Any, op: Op) -> None:
+        if op.name == "AccumulateGrad":
+            return  # it has its hook
         hold = self._handles.append
         hold(node.register_prehook(partial(self._arrive, op)))
         if "Checkpoint" in op.name:
             hold(node.register_hook(self._splice_checkpoint))
-        elif op.name in slopes.WATCHED or self._check_every_edge:
-            hold(
-                node.register_hook(partial(self._depart, op, slopes.softmax_axis(node)))
-            )
+        elif (
+            op.name in slopes.WATCHED
+            or readings.is_readable(op)
+            or self._check_every_edge
+        ):
+            hold(node.register_hook(partial(self._depart, op, node)))
 
+    @_hook
     def _arrive(self, op: Op, gradients: Gradients) -> None:
+        if not self.in_backward:
+            return
         if op.order < 0:
-            op.order = len(self._trace.ops)
-            self._trace.ops.append(op)
+            op.order = len(self.trace.ops)
+            self.trace.ops.append(op)
         for gradient in gradients:
             if gradient is not None:
                 size, finite = measure(gradient)
                 op.size = math.hypot(op.size, size)
                 op.finite &= finite
                 op.entries += gradient.numel()
+                op.shape = () if gradient.is_nested else gradient.shape
+                op.is_half = gradient.dtype == torch.float16
         if "Checkpoint" in op.name:
             self._checkpoints.append((op, []))
 
+    @_hook
     def _depart(
-        self, op: Op, axis: int, leaving: Gradients, arriving: Gradients
+        self, op: Op, node: Any, leaving: Gradients, arriving: Gradients
     ) -> None:
         if self._check_every_edge:
             op.passes_finite = all(map(is_finite, tensors_in(leaving)))
-        elif arriving[0] is not None and leaving[0] is not None:
-            slopes.inspect(op, arriving[0], leaving[0], axis)
+        elif arriving[0] is not None:
+            if op.name in slopes.WATCHED and leaving[0] is not None:
+                slopes.inspect(op, arriving[0], leaving[0], slopes.softmax_axis(node))
+            if readings.is_readable(op):
+                readings.read(op, node, arriving[0])
 
+    @_hook
     def _splice_checkpoint(self, *_: Gradients) -> None:
         """Join the graph that a reentrant checkpoint just rebuilt to the main one."""
         outer, inner = self._checkpoints.pop()
@@ -320,17 +380,22 @@ class Recorder:
                 op.consumers.append(outer)
                 outer.inputs.append(op)
 
-    def _take_gradient(self, name: str, parameter: Tensor) -> None:
-        # Dropping each gradient at once pays for the sandbox's copy of the weights.
-        gradient, parameter.grad = parameter.grad, None
+    @_hook
+    def _take_gradient(self, name: str, gradients: Gradients) -> None:
+        trace, (gradient,) = self.trace, gradients
+        if not self.in_backward:
+            return
+        # A reentrant checkpoint may use a parameter that no module was seen to use.
+        op = trace.leaves.get(name) or Op("AccumulateGrad", "", False)
+        if name in trace.leaves:
+            self._arrive(op, gradients)
         if gradient is None:
             return
-        trace = self._trace
-        size, finite = measure(gradient)
-        trace.gradient_norms[name] = math.hypot(
-            trace.gradient_norms.get(name, 0.0), size
-        )
-        if not finite:
+        if name not in trace.leaves:
+            op.size, op.finite = measure(gradient)
+            op.size = math.hypot(op.size, trace.gradient_norms.get(name, 0.0))
+        trace.gradient_norms[name] = op.size
+        if not op.finite:
             trace.nonfinite_parameters.append(name)
         if name in self._keep_gradients:
             trace.gradients[name] = gradient.to_dense() + trace.gradients.get(name, 0)

@@ -6,6 +6,7 @@ any one of them reaches.
 """
 
 import math
+import threading
 from collections.abc import Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -44,6 +45,7 @@ class FusedProbes:
 
     def __init__(self, module_names: Mapping[nn.Module, str]) -> None:
         self._names = module_names
+        self._thread = threading.get_ident()
         self._calls: dict[nn.RNNBase, list[tuple[Sequence, list[float]]]] = {}
 
     def attach(self, cleanup: ExitStack) -> None:
@@ -53,6 +55,8 @@ class FusedProbes:
                 cleanup.enter_context(hook)
 
     def _probe(self, module: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        if threading.get_ident() != self._thread:
+            return None
         sequence = args[0] if args else kwargs.get("input")
         if not (
             torch.is_grad_enabled() and isinstance(sequence, Tensor | PackedSequence)

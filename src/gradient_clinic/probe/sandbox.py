@@ -1,112 +1,185 @@
-"""Remember whatever a forward and backward pass can change, and put it back."""
+"""Run the model itself, and leave no trace of it.
 
-import random
+Not a copy: a loss or a step refers to the model, and many models cannot be copied. The
+shield keeps the values of tensors from changing at all. What else a pass can change,
+such as attributes, hooks and torch's own switches, is logged first and put back after.
+"""
+
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Collection
+from contextlib import nullcontext
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
-import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.utils.hooks import RemovableHandle
+from torch.nn.modules import module as every_module
+
+from .dice import Dice, alone
+from .shield import Shield
+
+T = TypeVar("T")
+
+_ONE_AT_A_TIME = threading.RLock()
+_STATEFUL = (nn.Module, Tensor, torch.Generator, dict, list, tuple, set, deque)
+_switches: Any = torch._C
+
+
+def sandboxed(job: Callable[["Sandbox"], T]) -> T:
+    """Call `job` with autograd on, and undo what it did to whatever the sandbox keeps.
+
+    This is no context manager, because a Ctrl-C can land between one's two halves.
+    """
+    in_inference = torch.is_inference_mode_enabled()
+    with _ONE_AT_A_TIME, torch.inference_mode(False) if in_inference else nullcontext():
+        sandbox = Sandbox()
+        try:
+            try:
+                sandbox.open()
+                return job(sandbox)
+            finally:
+                sandbox.close()
+        finally:
+            sandbox.close()  # a Ctrl-C may have come just before the first
 
 
 class Sandbox:
-    """A context that undoes changes to the objects it keeps and to the random state.
-
-    The model itself runs, not a copy: a loss may refer to it, and many models
-    cannot be deep-copied.
-    """
+    """Each step of the undoing is logged before its change, and is safe to repeat."""
 
     def __init__(self) -> None:
+        self._thread: int | None = threading.get_ident()
         self._kept: dict[int, Any] = {}  # holding the objects keeps their ids unique
-        self._undo: list[Callable[[], object]] = [
-            partial(torch.set_rng_state, torch.get_rng_state()),
-            partial(random.setstate, random.getstate()),
-            partial(np.random.set_state, np.random.get_state()),  # noqa: NPY002
-        ]
         self._empty: list[Any] = []  # each module has a dozen empty hook tables
-        self._devices = {torch.device("cpu")}
+        self._dice = Dice()
+        self._shield = Shield(self._dice)
+        self._undo: list[Callable[[], object]] = [self._dice.rewind, self._clear_empty]
 
-    def __enter__(self) -> "Sandbox":
-        return self
+    @property
+    def is_ours(self) -> bool:
+        """Whether the sandbox is open, and the calling thread is the one inside it."""
+        return threading.get_ident() == self._thread
 
-    def __exit__(self, *error: object) -> None:
-        for undo in reversed(self._undo):
-            undo()
-        for container in self._empty:
-            container.clear()
+    def open(self) -> None:
+        self.switch(_switches._set_grad_enabled, torch.is_grad_enabled(), True)
+        # Autocast's cached weights would hide a shift, or keep one after we leave.
+        cached = torch.is_autocast_cache_enabled()
+        self.switch(torch.set_autocast_cache_enabled, cached, False)
+        # Hooks tell this pass from another thread's by the thread that calls them.
+        threaded = _switches._is_multithreading_enabled()
+        self.switch(_switches._set_multithreading_enabled, threaded, False)
+        # A module with hooks takes more frames, and some models nest hundreds deep.
+        frames_allowed = sys.getrecursionlimit()
+        self.switch(sys.setrecursionlimit, frames_allowed, 2 * frames_allowed)
+        if torch.is_anomaly_enabled():
+            check_nan = torch.is_anomaly_check_nan_enabled()
+            self.switch(
+                lambda on: torch.set_anomaly_enabled(on, check_nan), True, False
+            )
+        if frames := sys.modules.get("torch._dynamo.eval_frame"):
+            self.on_close(partial(setattr, frames, "_stance", frames._stance))
+            torch.compiler.set_stance("force_eager")  # compiled, it is one opaque node
+        self.keep([v for k, v in vars(every_module).items() if "_global_forward" in k])
+        every_module.register_module_forward_pre_hook(self._keep_called)
 
-    def keep(self, value: Any) -> None:
+    def raise_shield(self) -> None:
+        """From here on, no operation of this thread writes to a kept tensor."""
+        for length, pop in (
+            (_switches._len_torch_function_stack, _switches._pop_torch_function_stack),
+            (
+                _switches._len_torch_dispatch_stack,
+                partial(_switches._pop_torch_dispatch_stack, None),
+            ),
+        ):
+            self.on_close(partial(_pop_to, length(), length, pop))
+        _switches._push_on_torch_dispatch_stack(self._shield)
+
+    def close(self) -> None:
+        try:
+            self._thread = None
+            while self._undo:
+                self._undo[-1]()
+                self._undo.pop()
+        except KeyboardInterrupt:
+            self.close()
+            raise
+
+    def on_close(self, undo: Callable[[], object]) -> None:
+        self._undo.append(undo)
+
+    def switch(self, setter: Callable[[T], object], was: T, to: T) -> None:
+        self.on_close(partial(setter, was))
+        setter(to)
+
+    def keep(self, root: Any) -> None:
         """Remember a module, tensor, generator or container, and all inside it."""
-        if not isinstance(value, _STATEFUL) or id(value) in self._kept:
-            return
-        self._kept[id(value)] = value
-        if isinstance(value, nn.Module):
-            self.keep(vars(value))
-        elif isinstance(value, Tensor):
-            self._keep_tensor(value)
-        elif isinstance(value, torch.Generator):
-            self._undo.append(partial(value.set_state, value.get_state()))
-        elif not value and not isinstance(value, tuple):
-            self._empty.append(value)
-        elif isinstance(value, dict):
-            self._undo.append(partial(_refill_dict, value, dict(value.items())))
-            for item in value.values():
-                self.keep(item)
-        else:
-            if not isinstance(value, tuple):
-                self._undo.append(partial(_refill, value, list(value)))
-            for item in value:
-                self.keep(item)
+        pending = [root]
+        while pending:
+            value = pending.pop()
+            if not isinstance(value, _STATEFUL) or id(value) in self._kept:
+                continue
+            self._kept[id(value)] = value
+            if isinstance(value, nn.Module):
+                pending.append(vars(value))
+            elif isinstance(value, Tensor):
+                self._keep_tensor(value)
+            elif isinstance(value, torch.Generator):
+                self.on_close(partial(value.set_state, value.get_state()))
+            elif isinstance(value, tuple):
+                pending += value
+            elif not value:
+                self._empty.append(value)
+            elif isinstance(value, dict):
+                self.on_close(partial(_refill_dict, value, dict(value.items())))
+                pending += value.values()
+            else:
+                self.on_close(partial(_refill, value, list(value)))
+                pending += value
 
-    def keeping_called_modules(self) -> RemovableHandle:
-        """Return a context that keeps each module that this thread calls."""
-        thread = threading.get_ident()
-
-        def hook(module: nn.Module, args: Any) -> None:
-            if threading.get_ident() == thread:
-                self.keep(module)
-
-        return nn.modules.module.register_module_forward_pre_hook(hook)
+    def _keep_called(self, module: nn.Module, args: Any) -> None:
+        if self.is_ours and id(module) not in self._kept:
+            self.keep(module)
 
     def _keep_tensor(self, tensor: Tensor) -> None:
         if nn.parameter.is_lazy(tensor) or tensor.is_meta or tensor.is_inference():
             return
-        if tensor.device not in self._devices:
-            self._devices.add(tensor.device)
-            backend = torch.get_device_module(tensor.device)
-            state = backend.get_rng_state(tensor.device)
-            self._undo.append(partial(backend.set_rng_state, state, tensor.device))
-        backup = tensor.data.to("cpu", copy=True)  # an accelerator has less to spare
-        self._undo.append(partial(_put_back, tensor, tensor.data, backup))
+        self._dice.include(tensor.device)
+        self._shield.guard(tensor)
+        if tensor.layout == torch.strided and not tensor.is_nested:
+            self.on_close(partial(_rebind, tensor, tensor.data))
         if not tensor.is_leaf:
             return
-        self._undo.append(partial(_reattach, tensor, tensor.requires_grad, tensor.grad))
-        tensor.grad = None
+        self.on_close(partial(_reattach, tensor, tensor.requires_grad, tensor.grad))
+        if tensor.grad is not None:
+            self._shield.guard(tensor.grad)
         # An optimizer fused into the backward pass would take a step from these.
         if hooks := getattr(tensor, "_post_accumulate_grad_hooks", None):
-            self._undo.append(partial(_refill_dict, hooks, dict(hooks)))
+            self.on_close(partial(_refill_dict, hooks, dict(hooks)))
             hooks.clear()
 
+    def _clear_empty(self) -> None:
+        for container in self._empty:
+            if container:
+                container.clear()
 
-_STATEFUL = (nn.Module, Tensor, torch.Generator, dict, list, tuple, set, deque)
+
+def _pop_to(depth: int, length: Callable[[], int], pop: Callable[[], object]) -> None:
+    while length() > depth:
+        pop()
 
 
-def _put_back(tensor: Tensor, storage: Tensor, values: Tensor) -> None:
-    # Writing through .data leaves the version counter, and so any live graph, alone.
-    if storage.layout != torch.strided:
-        return
-    if not torch.equal(storage.cpu(), values) and 0 not in storage.stride():
-        storage.copy_(values)
-    tensor.data = storage
+def _rebind(tensor: Tensor, data: Tensor) -> None:
+    if type(data) is not Tensor or data.is_quantized or not tensor.is_set_to(data):
+        tensor.data = data
 
 
 def _reattach(leaf: Tensor, requires_grad: bool, gradient: Tensor | None) -> None:
-    leaf.grad = gradient
-    leaf.requires_grad_(requires_grad)
+    # The pass stores no gradient. A new one is from zero_grad, or a training thread.
+    if leaf.grad is not gradient and alone():
+        leaf.grad = gradient
+    if leaf.requires_grad != requires_grad:
+        leaf.requires_grad_(requires_grad)
 
 
 def _same(now: Any, before: Collection[Any]) -> bool:
@@ -116,9 +189,13 @@ def _same(now: Any, before: Collection[Any]) -> bool:
 
 
 def _refill_dict(container: dict[Any, Any], items: dict[Any, Any]) -> None:
-    if not (_same(container, items) and _same(container.values(), items.values())):
+    # Key by key: another thread must not find a module empty.
+    for key in container.keys() - items.keys():
+        del container[key]
+    if list(container) != list(items):
         container.clear()
-        for key, value in items.items():
+    for key, value in items.items():
+        if key not in container or container[key] is not value:
             container[key] = value
 
 

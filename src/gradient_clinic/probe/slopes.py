@@ -1,6 +1,5 @@
 """Read an activation's slopes from the gradients on either side of it."""
 
-import math
 from typing import Any
 
 import torch
@@ -16,7 +15,7 @@ from .graph import (
     Op,
     feeding_layer,
 )
-from .tensors import norm
+from .tensors import norm, sample
 
 WATCHED = RECTIFIERS | SQUASHERS | SOFTMAXES | NORMS
 
@@ -47,7 +46,7 @@ def inspect(op: Op, arriving: Tensor, leaving: Tensor, axis: int) -> None:
             op.constant = alone or bool(arriving.amax() == arriving.amin())
         return
     slope = thresholds.FLAT_SLOPE * _STEEPEST.get(op.name, 1.0)
-    before, after = _sample(arriving), _sample(leaving)
+    before, after = sample(arriving, _SAMPLE).abs(), sample(leaving, _SAMPLE).abs()
     if asked := int(before.count_nonzero()):
         op.flat_share = int((after < slope * before).count_nonzero()) / asked
     if op.flat_share >= thresholds.STUCK_SHARE - 0.05:  # the margin covers sampling
@@ -57,15 +56,6 @@ def inspect(op: Op, arriving: Tensor, leaving: Tensor, axis: int) -> None:
             op.name in RECTIFIERS and arriving.shape[units] < thresholds.NARROW_UNITS
         )
         op.dead_share = _dead_share(arriving, leaving, slope, units)
-
-
-def _sample(gradient: Tensor) -> Tensor:
-    """Return evenly spread magnitudes, with a stride that lines up with no axis."""
-    count = gradient.numel()
-    stride = max(count // _SAMPLE, 1)
-    while math.gcd(stride, count) > 1:
-        stride += 1
-    return gradient.take(torch.arange(0, count, stride, device=gradient.device)).abs()
 
 
 def _dead_share(arriving: Tensor, leaving: Tensor, slope: float, axis: int) -> float:

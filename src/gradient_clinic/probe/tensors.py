@@ -80,6 +80,17 @@ def rms(tensor: Tensor) -> float:
     return norm(tensor) / math.sqrt(max(tensor.numel(), 1))
 
 
+def sample(tensor: Tensor, about: int) -> Tensor:
+    """Return evenly spread entries, with a stride that lines up with no axis."""
+    count = tensor.numel()
+    stride = max(count // about, 1)
+    while math.gcd(stride, count) > 1:
+        stride += 1
+    if tensor.is_contiguous():
+        return tensor.view(-1)[::stride]
+    return tensor.take(torch.arange(0, count, stride, device=tensor.device))
+
+
 def noise_like(tensor: Tensor) -> Tensor:
     """Return the same normal draw every time, without using the global generator."""
     draw = torch.randn(

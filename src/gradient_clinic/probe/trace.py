@@ -18,9 +18,19 @@ class Unrolled:
     solves: bool = False  # it iterates on one input, as a fixed-point solver does
 
 
+@dataclass(frozen=True)
+class Signal:
+    """The typical size of the values on either side of a module's first call."""
+
+    entering: float
+    leaving: float
+    silent: bool  # it has weights, and no positive output
+
+
 @dataclass
 class Trace:
     loss: float = 0.0
+    loss_scale: float = 1.0  # the factor on every gradient
     ops: list[Op] = field(default_factory=list)  # in the order of the backward pass
     leaves: dict[str, Op] = field(default_factory=dict)  # by parameter name
     gradient_norms: dict[str, float] = field(default_factory=dict)
@@ -38,5 +48,7 @@ class Trace:
     graph_ends: list[tuple[str, list[Op]]] = field(default_factory=list)
     #: For each module, the trainable tensors it uses that ``parameters()`` lacks.
     unregistered: dict[str, list[Tensor]] = field(default_factory=dict)
+    #: For each module, in the order in which they finish.
+    signals: dict[str, Signal] = field(default_factory=dict)
     #: The RMS of the largest feature that each first layer receives.
     input_scales: dict[str, float] = field(default_factory=dict)

@@ -10,7 +10,20 @@ _MOST_TIME_PLOTS = 3
 _CELL = "padding:.15em .6em;border-bottom:1px solid #8884;text-align:"
 
 
-def as_html(report: Diagnosis) -> str:
+def as_page(report: Diagnosis) -> str:
+    """Return a document with every layer and recurrence, in the reader's colour scheme."""
+    return (
+        '<!doctype html><html lang="en"><head><meta charset="utf-8">'
+        '<meta name="viewport" content="width=device-width,initial-scale=1">'
+        '<meta name="color-scheme" content="light dark">'
+        f"<title>Gradient clinic. {summary.headline(report)}</title></head>"
+        '<body style="font-family:system-ui,sans-serif;max-width:56em;margin:1em auto;'
+        f'padding:0 .8em"><main><h1>Gradient clinic</h1>{as_html(report, whole=True)}'
+        "</main></body></html>"
+    )
+
+
+def as_html(report: Diagnosis, whole: bool = False) -> str:
     colour = plot.GOOD if report.verdict == "healthy" else plot.BAD
     parts = [
         f'<p style="font-size:1.15em;margin:0 0 .5em"><b>{summary.headline(report)}</b></p>'
@@ -18,8 +31,10 @@ def as_html(report: Diagnosis) -> str:
     parts += map(_finding, report.findings)
     if report.layers:
         panels = [plot.through_depth(report.layers)]
-        panels += map(plot.through_time, report.recurrences[:_MOST_TIME_PLOTS])
-        panels.append(_table(report))
+        most = None if whole else _MOST_TIME_PLOTS
+        panels += map(plot.through_time, report.recurrences[:most])
+        if not whole:
+            panels.append(_table(report, whole))
         boxes = "".join(
             f'<div style="flex:1 1 270px;min-width:0;max-width:420px">{p}</div>'
             for p in panels
@@ -29,8 +44,10 @@ def as_html(report: Diagnosis) -> str:
         )
     parts += [
         f'<p style="margin:.4em 0">{escape(text)}</p>'
-        for text in summary.remarks(report)
+        for text in summary.remarks(report, whole)
     ]
+    if whole and report.layers:
+        parts.append(_table(report, whole))
     parts.append(f'<p style="margin:.5em 0 0;font-size:.85em">{escape(LIMITS)}</p>')
     # The two classes stop MathJax from reading a $ in a module's name as mathematics.
     return (
@@ -53,7 +70,7 @@ def _code(text: str) -> str:
     return f"<code>{escape(text)}</code>"
 
 
-def _table(report: Diagnosis) -> str:
+def _table(report: Diagnosis, whole: bool) -> str:
     def row(tag: str, cells: tuple[str, str, str]) -> str:
         sides = ("left;width:46%", *["right;overflow-wrap:normal"] * 2)
         return "<tr>{}</tr>".format(
@@ -65,10 +82,10 @@ def _table(report: Diagnosis) -> str:
 
     body = "".join(
         row("td", (escape(name).replace(".", ".<wbr>"), delta, weight))
-        for name, delta, weight in summary.rows(report)
+        for name, delta, weight in summary.rows(report, whole)
     )
     return (
         '<table style="border-collapse:collapse;width:100%;margin:0;font-size:.85em;color:inherit">'
         f"<thead>{row('th', summary.HEADER)}</thead><tbody>{body}</tbody></table>"
-        f'<p style="margin:.3em 0;font-size:.85em">{escape(summary.caption(report))}</p>'
+        f'<p style="margin:.3em 0;font-size:.85em">{escape(summary.caption(report, whole))}</p>'
     )

@@ -17,11 +17,11 @@ def headline(report: Diagnosis) -> str:
     return f"Verdict: healthy{warnings}"
 
 
-def rows(report: Diagnosis) -> list[tuple[str, str, str]]:
+def rows(report: Diagnosis, whole: bool = False) -> list[tuple[str, str, str]]:
     """Return all layers if they are few, or an even sample with both extremes."""
     layers = report.layers
     shown = set(range(len(layers)))
-    if len(layers) > _MOST_ROWS:
+    if len(layers) > _MOST_ROWS and not whole:
         sizes = [
             -1e9 if layer.log10_delta is None else layer.log10_delta for layer in layers
         ]
@@ -38,14 +38,14 @@ def rows(report: Diagnosis) -> list[tuple[str, str, str]]:
     ]
 
 
-def caption(report: Diagnosis) -> str:
-    shown, total = len(rows(report)), len(report.layers)
+def caption(report: Diagnosis, whole: bool = False) -> str:
+    shown, total = len(rows(report, whole)), len(report.layers)
     return CAPTION + (
         f" Showing {shown} of {total:,} weights." if shown < total else ""
     )
 
 
-def remarks(report: Diagnosis) -> list[str]:
+def remarks(report: Diagnosis, whole: bool = False) -> list[str]:
     lines = [
         f"In {place(r.where)} the gradient reaches {r.reach} of {r.steps} steps back."
         for r in report.recurrences
@@ -55,7 +55,6 @@ def remarks(report: Diagnosis) -> list[str]:
         ("Not used by this loss", report.unused),
     ):
         if names:
-            lines.append(
-                f"{title}: {listing(names, most=6)}. Check that this is meant."
-            )
+            named = listing(names, most=len(names) if whole else 6)
+            lines.append(f"{title}: {named}. Check that this is meant.")
     return [*lines, *report.notes]

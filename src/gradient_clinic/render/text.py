@@ -2,7 +2,7 @@
 
 import textwrap
 
-from ..findings import Diagnosis
+from ..findings import Diagnosis, Finding
 from . import summary
 from .wording import LIMITS, chapter, location
 
@@ -12,15 +12,7 @@ _NAME_WIDTH = 38
 
 def as_text(report: Diagnosis) -> str:
     blocks = [summary.headline(report)]
-    for finding in report.findings:
-        title = f"{finding.kind.upper()}: {finding.cause}, {location(finding.where)}"
-        parts = {
-            "Evidence": finding.evidence,
-            "Fix": finding.advice,
-            "Read": chapter(finding.chapter),
-        }
-        lines = [_wrap(text, f"  {label:<10}") for label, text in parts.items()]
-        blocks.append("\n".join([_wrap(title), *lines]))
+    blocks += map(finding_as_text, report.findings)
     if report.layers:
         blocks.append(
             _table(summary.rows(report)) + "\n" + _wrap(summary.caption(report))
@@ -28,6 +20,17 @@ def as_text(report: Diagnosis) -> str:
     if remarks := summary.remarks(report):
         blocks.append("\n".join(_wrap(remark, "- ") for remark in remarks))
     return "\n\n".join([*blocks, _wrap(LIMITS)])
+
+
+def finding_as_text(finding: Finding) -> str:
+    title = f"{finding.kind.upper()}: {finding.cause}, {location(finding.where)}"
+    parts = {
+        "Evidence": finding.evidence,
+        "Fix": finding.advice,
+        "Read": chapter(finding.chapter),
+    }
+    lines = [_wrap(text, f"  {label:<10}") for label, text in parts.items()]
+    return "\n".join([_wrap(title), *lines])
 
 
 def _printable(text: str) -> str:
@@ -46,7 +49,12 @@ def _wrap(text: str, start: str = "") -> str:
 
 def _table(rows: list[tuple[str, str, str]]) -> str:
     def shorten(name: str) -> str:
-        return name if len(name) <= _NAME_WIDTH else "..." + name[3 - _NAME_WIDTH :]
+        """Keep the numbers, which tell one block's layers from the next one's."""
+        *path, layer, weight = ["", *name.split(".")]
+        if len(name) > _NAME_WIDTH:
+            kept = ".".join([*filter(str.isdigit, path), layer, weight])
+            name = "..." + kept[3 - _NAME_WIDTH :]
+        return name
 
     cells = [
         summary.HEADER,

@@ -1,7 +1,8 @@
 """Small pieces of the report's sentences."""
 
 import math
-from collections.abc import Callable, Iterable
+import re
+from collections.abc import Callable, Iterable, Sequence
 
 from ..probe.graph import INPUTS, LOSS
 
@@ -15,20 +16,29 @@ CHAPTERS = {
     "diagnose_your_model": ("Diagnose your model", "notebooks/diagnose_your_model"),
 }
 
-ADAM = (
-    "Adam rescales each weight's step, and often trains such a network all the same; "
-    "plain SGD rarely does."
-)
-
-REVIVE = (
-    "Look for a large negative bias or zero weights, and reinitialize with "
-    "nn.init.kaiming_normal_ and zero bias. If the units died in training, lower "
-    "the learning rate or use LeakyReLU. No optimizer can rescale a zero."
-)
+_OPERATIONS = {
+    "Relu": "ReLU",
+    "Gelu": "GELU",
+    "Silu": "SiLU",
+    "Elu": "ELU",
+    "InPlaceActivation": "in-place",
+}
+_KERAS = {
+    "nn.init.kaiming_normal_": "keras.initializers.HeNormal",
+    "nn.init.xavier_normal_": "keras.initializers.GlorotNormal",
+    "nn.init.orthogonal_": "keras.initializers.Orthogonal",
+    "nn.utils.clip_grad_norm_": "the optimizer's global_clipnorm",
+    "torch.amp.GradScaler": "keras.optimizers.LossScaleOptimizer",
+    "model.head.requires_grad_(True)": "layer.trainable = True",
+    "requires_grad_(False)": "trainable = False",
+    ".detach(), .data": "stop_gradient, .data",
+    "bias_hh": "bias (for a GRU, the first)",
+    " (PyTorch's default has a sixth of the variance that ReLU needs.)": "",
+}
 
 LIMITS = (
     "This is one batch at the current weights. It cannot tell what happens later in "
-    "training or on other data, or whether the learning rate, labels and loss are "
+    "training or on other data, or whether the learning rate and the labels are "
     "right: healthy gradients do not mean a model without bugs."
 )
 
@@ -60,10 +70,43 @@ def listing(names: Iterable[str], most: int = 4) -> str:
     return ", ".join(unique[:most]) + rest
 
 
+def every(names: Sequence[str]) -> str:
+    """Name them all. An evenly numbered run is shortened: "body.0, body.2, ..., body.8"."""
+    families: dict[str, list[str]] = {}
+    for name in names:
+        families.setdefault(re.sub(r"\d+", "#", name), []).append(name)
+    parts = []
+    for family in families.values():
+        numbers = [[int(n) for n in re.findall(r"\d+", name)] for name in family]
+        start = 0
+        while start < len(family):
+            end = start + 1
+            while end < len(family) and _gap(numbers, end) == _gap(numbers, start + 1):
+                end += 1
+            run = [place(name) for name in family[start:end]]
+            parts += [*run[:2], "...", run[-1]] if len(run) > 4 else run
+            start = end
+    return ", ".join(parts)
+
+
+def _gap(numbers: list[list[int]], index: int) -> list[int]:
+    return [a - b for a, b in zip(numbers[index], numbers[index - 1], strict=True)]
+
+
+def operation(name: str) -> str:
+    return _OPERATIONS.get(name, name.lower())
+
+
+def for_keras(advice: str) -> str:
+    for ours, theirs in _KERAS.items():
+        advice = advice.replace(ours, theirs)
+    return advice
+
+
 def count(amount: int, noun: str) -> str:
     return f"{amount:,} {noun}{'' if amount == 1 else 's'}"
 
 
 def chapter(name: str) -> str:
     title, page = CHAPTERS[name]
-    return f"{title} ({page})"
+    return f'"{title}" in the book Vanishing Gradients ({page})'

@@ -1,1 +1,1 @@
-"""One rule per file. Each reads an examination and gives findings, or notes as text."""
+"""Judge what the probe measured. `table.py` lists the rules."""

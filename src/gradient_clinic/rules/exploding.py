@@ -1,20 +1,24 @@
 """Layers whose gradient dwarfs the one at the output."""
 
+import math
 from collections.abc import Iterator
-from itertools import pairwise
 
+from .. import causes
 from ..findings import Finding
 from ..probe.depth import Weight
 from ..probe.examination import Examination
-from ..probe.graph import BATCH_NORMS, strongest_path
-from ..probe.tensors import log10_ratio
-from ..render.wording import number
+from ..probe.graph import BATCH_NORMS, Op, feeding_layer
+from ..probe.paths import Path
+from ..render.wording import count, number, place
 from ..thresholds import BORDERLINE_ORDERS, ORDERS
+from .results import Result
+from .time import explodes
+from .vanishing import initializer_for
 
-_CLIPPING = " Clipping the gradient hides the size but not the cause."
 
-
-def find(exam: Examination) -> Iterator[Finding | str]:
+def find(exam: Examination) -> Iterator[Result]:
+    if any(map(explodes, exam.trace.unrolled)):
+        return  # every weight of the loop inherits that
     worst = max(exam.weights, key=lambda weight: weight.level, default=None)
     if worst is None or worst.level <= BORDERLINE_ORDERS:
         return
@@ -29,62 +33,64 @@ def find(exam: Examination) -> Iterator[Finding | str]:
         yield _grows_backward(exam, steepest)
     else:
         first = next(weight for weight in exam.weights if weight.level > ORDERS)
-        yield Finding(
-            "exploding",
-            "large activations",
+        yield causes.LARGE_ACTIVATIONS.at(
             first.module,
             f"The gradient of {first.name} is {number(first.level)} times the output's, "
-            "because the values that enter this layer are huge.",
-            "Standardize the inputs, and look before this layer for large weights, "
-            "embeddings or constant factors." + _CLIPPING,
-            "initialization",
+            f"of which {number(first.level - first.delta)} comes from the size of the "
+            "values that enter this layer.",
         )
 
 
 def _grows_backward(exam: Examination, worst: Weight) -> Finding:
-    path = list(strongest_path(worst.uses[0]))
+    path = Path(exam, worst)
     size = f"{number(worst.delta)} times the output's at {worst.name}"
-    rises = [(log10_ratio(a.size, b.size), b) for a, b in pairwise(path) if b.reference]
-    rise, op = max(rises, key=lambda pair: pair[0], default=(0.0, path[0]))
-    if rise > max(worst.delta / 2, BORDERLINE_ORDERS):
-        return Finding(
-            "exploding",
-            "amplifier",
-            op.module,
-            f"One {op.name} multiplies the gradient by {number(rise)}. It is {size}.",
-            "Look here for huge weights or a large factor, or for a division, root or "
-            "logarithm of a value near zero, which needs a larger epsilon." + _CLIPPING,
-            "backpropagation",
+    cliffs = path.cliffs(worst.delta, +1)
+    if cliffs and sum(path.changes[op] for op in cliffs) > BORDERLINE_ORDERS:
+        modules = [path.module_of(op) for op in cliffs]
+        return causes.AMPLIFIER.at(
+            modules[0],
+            f"One {cliffs[0].name} here multiplies the gradient by "
+            f"{number(path.changes[cliffs[0]])}. It is {size}.",
+            modules,
         )
 
-    later = [
-        w for w in exam.weights if w.uses and w.uses[0].order < worst.uses[0].order
-    ]
+    later = [w for w in exam.weights if w.uses and w.uses[0].order < path.ops[0].order]
     depth = max(len(later), 1)
-    start = next((w for w in reversed(later) if w.delta > ORDERS), worst)
+    ends = _branch_ends(path)
+    if len(ends) >= depth / 8 and len(ends) > 2:
+        gain = worst.delta / len(ends)
+        where = path.module_of(ends[0])
+        return causes.UNSCALED_BRANCHES.at(
+            where,
+            f"The gradient grows by a factor of about {10 ** (worst.delta / depth):.3g} per "
+            f"layer over {len(ends)} residual blocks, and is {size}.",
+            map(path.module_of, ends),
+            factor=number(-gain - math.log10(len(ends)) / 2),
+        )
+
+    stages = path.slope(+1)
+    gain = sum(stage.change for stage in stages) / len(stages)
+    where = path.module_of(max(stages, key=lambda stage: stage.change).layer)
     evidence = (
-        f"The gradient grows by a factor of about {10 ** (worst.delta / depth):.3g} per layer "
-        f"towards the input, and is {size}."
+        f"The gradient grows by a factor of about {10**gain:.3g} per layer over "
+        f"{count(len(stages), 'layer')}, and most at {place(where)}. It is {size}."
     )
-    forks = sum(len(op.consumers) > 1 for op in path)
-    if forks >= depth / 8 and forks > 2:
-        cause, chapter = "unscaled branches", "gradient_highways"
-        advice = (
-            "Every residual branch adds to the gradient. Start each branch's last layer at zero, "
-            "scale the branches by 1/sqrt(depth), or normalize at the start of each."
-        )
-    elif sum(op.name in BATCH_NORMS for op in path) >= depth / 2:
-        cause, chapter = "stacked batch norm", "batchnorm"
-        advice = (
-            "Batch norm makes a deep plain stack explode at any weight scale. Add skip "
-            "connections around the blocks, or use fewer of them."
-        )
-    else:
-        cause, chapter = "large weights", "initialization"
-        advice = (
-            "Scale the weights by their fan-in: nn.init.kaiming_normal_ for ReLU, "
-            "nn.init.xavier_normal_ for tanh."
-        )
-    return Finding(
-        "exploding", cause, start.module, evidence, advice + _CLIPPING, chapter
+    if sum(op.name in BATCH_NORMS for op in path.ops) >= depth / 2:
+        return causes.STACKED_BATCH_NORM.at(where, evidence, path.modules_along(stages))
+    targets = path.modules_along(stages)
+    return causes.LARGE_WEIGHTS.at(
+        where, evidence, targets, initializer=initializer_for(stages)
     )
+
+
+def _branch_ends(path: Path) -> list[Op]:
+    """Return the last layer of each branch that is added back to where it forked."""
+    ends = []
+    for op in path.ops:
+        if op.name == "Add" and len(op.inputs) == 2:
+            branch, skip = sorted(op.inputs, key=lambda x: x.order)
+            while len(skip.consumers) == len(skip.inputs) == 1:
+                skip = skip.inputs[0]  # a skip may be scaled
+            if len(skip.consumers) > 1 and branch.leaf is None and skip.leaf is None:
+                ends.append(feeding_layer(branch))
+    return ends

@@ -1,7 +1,7 @@
 """The operation that made the first NaN or inf, found by running the batch again."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,13 +9,16 @@ from torch import Tensor
 from torch.overrides import TorchFunctionMode
 from torch.utils.weak import WeakIdKeyDictionary
 
-from ..findings import Finding
+from .. import causes
+from ..probe import passes
 from ..probe.examination import Examination
 from ..probe.graph import INPUTS, LOSS
+from ..probe.patient import Patient
 from ..probe.recorder import Recorder
 from ..probe.tensors import is_finite, real_values, tensors_in
 from ..probe.trace import Trace
 from ..render.wording import count
+from .results import Result
 
 # An inf from one of these is a mask, and harmless until something makes a NaN of it.
 _MASKING = ("masked_fill", "full", "fill", "where", "tensor", "setitem", "triu", "tril")
@@ -58,13 +61,17 @@ class _Origin:
 class _Tracer(TorchFunctionMode):
     """Labels each non-finite tensor with the operation that it goes back to."""
 
-    def __init__(self, exam: Examination, place: Callable[[], str]) -> None:
+    def __init__(self, patient: Patient) -> None:
         super().__init__()
-        self._place = place
-        self._model = exam.patient.model
-        self._inputs = [t for t in tensors_in(exam.patient.inputs) if not is_finite(t)]
+        self._place: Callable[[], str] = str
+        self._anatomy = patient.anatomy
+        self._inputs = [t for t in tensors_in(patient.inputs) if not is_finite(t)]
         self._origins = WeakIdKeyDictionary()
         self.latest: _Origin | None = None
+
+    def following(self, recorder: Recorder) -> "_Tracer":
+        self._place = lambda: recorder.place
+        return self
 
     def __torch_function__(
         self, func: Any, types: Any, args: Any = (), kwargs: Any = None
@@ -73,7 +80,7 @@ class _Tracer(TorchFunctionMode):
         if name in ("get", "set", "detach", "size", "dim", "numel", "isnan", "any"):
             return func(*args, **(kwargs or {}))
         arguments = [t for t in tensors_in((args, kwargs)) if t.is_floating_point()]
-        causes = [self._origin_of(t) for t in arguments if not is_finite(t)]
+        origins = [self._origin_of(t) for t in arguments if not is_finite(t)]
         result = func(*args, **(kwargs or {}))
         for tensor in tensors_in(args[0] if name == "setitem" else result):
             if (
@@ -81,18 +88,18 @@ class _Tracer(TorchFunctionMode):
                 and not is_finite(tensor)
                 and "empty" not in name
             ):
-                origin = self._blame(name, tensor, arguments, causes)
+                origin = self._blame(name, tensor, arguments, origins)
                 self._origins[tensor] = self.latest = origin
         return result
 
     def _blame(
-        self, name: str, result: Tensor, arguments: list[Tensor], causes: list[_Origin]
+        self, name: str, result: Tensor, arguments: list[Tensor], origins: list[_Origin]
     ) -> _Origin:
-        if real := [cause for cause in causes if not cause.is_mask]:
+        if real := [origin for origin in origins if not origin.is_mask]:
             return real[0]
         has_nan = bool(real_values(result).isnan().any())
-        if causes and not has_nan:
-            return causes[0]
+        if origins and not has_nan:
+            return origins[0]
         finite = [
             real_values(t).nan_to_num(0.0, 0.0, 0.0) for t in arguments if t.numel()
         ]
@@ -117,8 +124,8 @@ class _Tracer(TorchFunctionMode):
             ((values == 0) | values.isneginf()).all()
         )
         for name, held in (
-            *self._model.named_parameters(),
-            *self._model.named_buffers(),
+            *self._anatomy.parameters.items(),
+            *self._anatomy.model.named_buffers(),
         ):
             if held is tensor:
                 advice = (
@@ -145,23 +152,16 @@ class _Tracer(TorchFunctionMode):
         return _Origin(self._place(), f"{what} already holds {bad}.", advice, is_mask)
 
 
-def find(exam: Examination) -> Finding:
-    recorder = Recorder(exam.patient, check_every_edge=True)
-    tracer = _Tracer(exam, lambda: recorder.place)
-    trace = recorder.run(exam.opened, tracer)
+def find(exam: Examination) -> Iterator[Result]:
+    assert exam.patient
+    tracer = _Tracer(exam.patient)
+    trace = passes.record(exam.patient, exam.opened, watcher=tracer.following)
     if math.isfinite(exam.trace.loss):
-        cause, origin = "in the backward pass", _backward_origin(exam, trace)
+        cause, origin = causes.NONFINITE_BACKWARD, _backward_origin(exam, trace)
     else:
         unknown = _Origin(LOSS, f"The loss is {exam.trace.loss}.", _OVERFLOW)
-        cause, origin = "in the forward pass", tracer.latest or unknown
-    return Finding(
-        "nonfinite",
-        cause,
-        origin.where,
-        origin.evidence,
-        origin.advice,
-        "diagnose_your_model",
-    )
+        cause, origin = causes.NONFINITE_FORWARD, tracer.latest or unknown
+    yield cause.at(origin.where, origin.evidence, cure=origin.advice)
 
 
 def _backward_origin(exam: Examination, trace: Trace) -> _Origin:
@@ -184,7 +184,7 @@ def _backward_origin(exam: Examination, trace: Trace) -> _Origin:
         f"where a finite gradient of norm {op.size:.3g} arrives."
     )
     advice = _OVERFLOW if op.size > 1e30 else _advice(op.name.lower())
-    if not all(map(is_finite, tensors_in(exam.patient.inputs))):
+    if exam.patient and not all(map(is_finite, tensors_in(exam.patient.inputs))):
         advice = (
             "The batch holds NaN or inf: fill those in before they enter the model. "
             + advice

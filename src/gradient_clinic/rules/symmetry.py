@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import torch
 from torch import Tensor
 
-from ..findings import Finding
+from .. import causes
 from ..probe.depth import Weight
 from ..probe.examination import Examination
 from ..probe.graph import PRODUCTS, VIEWS, Op, uses, walk
@@ -13,15 +13,12 @@ from ..probe.tensors import norm
 from ..probe.units import fingerprints, has_copies
 from ..render.wording import listing
 from ..thresholds import COPIED_SHARE, SAME_GRADIENT
+from .results import Result
 
 _LOOKUPS = ("Embedding", "EmbeddingBag", "Add", "Index")
-_ADVICE = (
-    "Initialize the weights at random, with PyTorch's default or nn.init.kaiming_normal_. "
-    "Biases and the last layer may start at zero."
-)
 
 
-def find(exam: Examination) -> Iterator[Finding]:
+def find(exam: Examination) -> Iterator[Result]:
     by_use = {op: weight for weight in exam.weights for op in weight.uses}
     locked: list[tuple[Weight, int, int]] = []
     drifting: list[Weight] = []
@@ -51,6 +48,10 @@ def find(exam: Examination) -> Iterator[Finding]:
                 locked.append((weight, units, distinct))
             elif weight.values.any():
                 drifting.append(weight)
+    copied = [
+        w.module for w in exam.weights if w.name in exam.copied and w.values.any()
+    ]
+    targets = [*(weight.module for weight, *_ in locked), *copied]
     if locked:
         weight, units, distinct = locked[0]
         also = [other.module for other, *_ in locked if other.module != weight.module]
@@ -59,32 +60,18 @@ def find(exam: Examination) -> Iterator[Finding]:
             "have the same weights and get the same gradient, so no update can separate them."
         )
         evidence += f" The same holds in {listing(also)}." if also else ""
-        yield Finding(
-            "symmetric",
-            "identical units",
-            weight.module,
-            evidence,
-            _ADVICE,
-            "initialization",
-        )
+        yield causes.IDENTICAL_UNITS.at(weight.module, evidence, targets)
     elif drifting:
         evidence = (
             f"Units in {listing(w.name for w in drifting)} share their incoming and outgoing "
             "weights. Only biases, dropout or a skip connection tell them apart."
         )
-        yield Finding(
-            "warning",
-            "identical weights",
-            drifting[0].module,
-            evidence,
-            _ADVICE,
-            "initialization",
-        )
+        yield causes.IDENTICAL_WEIGHTS.at(drifting[0].module, evidence, targets)
 
 
 def _unit_axes(exam: Examination, weight: Weight) -> tuple[int, ...]:
     """Most layers keep a unit in each row; in ``x @ weight`` it is a column."""
-    if getattr(exam.patient.model.get_submodule(weight.module), "transposed", False):
+    if getattr(exam.anatomy.modules[weight.module], "transposed", False):
         return (1,)
     direct = exam.trace.leaves[weight.name].consumers
     return (

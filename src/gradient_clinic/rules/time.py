@@ -3,16 +3,16 @@
 import math
 from collections.abc import Iterator
 
+from .. import causes
 from ..findings import Finding, Recurrence
 from ..probe.examination import Examination
 from ..probe.trace import Unrolled
 from ..render.wording import listing, number, place
 from ..thresholds import LOOP_STEPS, ORDERS, RECURRENCE_ORDERS
+from .results import Result
 
 
-def find(exam: Examination) -> tuple[tuple[Recurrence, ...], list[Finding | str]]:
-    recurrences = []
-    results: list[Finding | str] = []
+def find(exam: Examination) -> Iterator[Result]:
     for unrolled in exam.trace.unrolled:
         profile = unrolled.from_loss
         steps, reach = len(profile), _reach(profile)
@@ -21,64 +21,54 @@ def find(exam: Examination) -> tuple[tuple[Recurrence, ...], list[Finding | str]
         ):
             reach = min(steps, _reach(unrolled.from_last_step))
         sizes = tuple(size if math.isfinite(size) else None for size in profile)
-        recurrences.append(Recurrence(unrolled.module, steps, reach, sizes))
+        yield Recurrence(unrolled.module, steps, reach, sizes)
         if finding := _judge(unrolled, reach):
-            results.append(finding)
+            yield finding
         elif reach < steps and unrolled.solves:
-            results.append(
+            yield (
                 f"The loop in {place(unrolled.module)} reads the same input at every step, so "
                 "forgetting its first steps only means that it converges."
             )
         elif reach < steps:
-            results.append(
+            yield (
                 f"In {place(unrolled.module)} the loss reads earlier steps too, so they get a "
                 f"gradient, but longer dependencies than {reach} steps will be slow to learn."
             )
-    return tuple(recurrences), [*results, *_truncated(exam)]
+    yield from _truncated(exam)
 
 
 def _reach(profile: list[float]) -> int:
     return next((k for k, size in enumerate(profile) if size < -ORDERS), len(profile))
 
 
+def explodes(unrolled: Unrolled) -> bool:
+    alone = unrolled.from_last_step or unrolled.from_loss
+    return max(unrolled.from_loss) > ORDERS and max(alone) > RECURRENCE_ORDERS
+
+
 def _judge(unrolled: Unrolled, reach: int) -> Finding | None:
     # Attention also makes steps unequal, so the recurrence alone must agree.
     profile, alone = unrolled.from_loss, unrolled.from_last_step or unrolled.from_loss
     steps = len(profile)
-    if max(profile) > ORDERS and max(alone) > RECURRENCE_ORDERS:
+    if explodes(unrolled):
         back = profile.index(max(profile))
-        return Finding(
-            "exploding",
-            "through time",
+        return causes.EXPLODES_IN_TIME.at(
             unrolled.module,
             f"The gradient grows by a factor of about {10 ** (profile[back] / back):.3g} per step. "
             f"{back} steps before the end it is {number(profile[back])} times the last step's.",
-            "Shrink the recurrent weights (nn.init.orthogonal_ gives them gain 1), and clip "
-            "with nn.utils.clip_grad_norm_ while training.",
-            "recurrence",
         )
     if unrolled.solves:
         return None
     if min(profile) >= -ORDERS or min(alone) >= -RECURRENCE_ORDERS:
         return None
     back = max(range(steps), key=lambda k: (-profile[k], k))
-    remedy = (
-        "keep more of the state at each step, or use an LSTM or GRU with an open gate"
-    )
-    if unrolled.gated:
-        remedy = "start the gate that keeps the state open"
-    return Finding(
-        "vanishing",
-        "through time",
+    return causes.VANISHES_IN_TIME.at(
         unrolled.module,
         f"The gradient reaches {reach} of {steps} steps back. Step {steps - back} gets "
         f"{number(profile[back])} of the last step's. The weights' gradients are sums over "
         "all steps, and can look ordinary.",
-        f"If the early steps matter: {remedy} (a bias near log(steps) = "
-        f"{math.log(steps):.1f} on the LSTM's forget gate or the GRU's update gate, the second "
-        "block of bias_hh), or let the loss read every step. Adam often trains such a model, "
-        "but on the recent steps: it cannot rescale one term of a sum.",
-        "gradient_highways",
+        first="" if unrolled.gated else "use an LSTM or a GRU, and ",
+        bias=f"{math.log(steps):.1f}",
     )
 
 

@@ -1,10 +1,12 @@
 """Layers that get next to no gradient, and what took it away."""
 
 import math
+import statistics
 from collections.abc import Iterator
-from itertools import pairwise
 
+from .. import causes
 from ..findings import Finding
+from ..probe.anatomy import owner
 from ..probe.depth import Weight
 from ..probe.examination import Examination
 from ..probe.graph import (
@@ -15,18 +17,21 @@ from ..probe.graph import (
     SQUASHERS,
     STAIRCASES,
     Op,
-    strongest_path,
+    feeding_layer,
     walk,
 )
+from ..probe.paths import Path, Stage, layers_in_series
 from ..probe.tensors import log10_ratio
-from ..render.wording import ADAM, count, listing, number
-from ..thresholds import BORDERLINE_ORDERS, ORDERS
+from ..render.wording import count, listing, number, place
+from ..thresholds import BORDERLINE_ORDERS, ORDERS, SHARP_TOP, SHORT_BRANCH
 from . import stuck
+from .results import Result
 
 _MOST_FINDINGS = 3
+_HE_GAIN = 1.3  # He's √2, less the scatter of a small layer
 
 
-def find(exam: Examination) -> Iterator[Finding | str]:
+def find(exam: Examination) -> Iterator[Result]:
     """Explain each faint layer that no fainter layer nearer the output explains."""
     by_use = {op: weight for weight in exam.weights for op in weight.uses}
     explained: set[Op] = set()
@@ -38,7 +43,7 @@ def find(exam: Examination) -> Iterator[Finding | str]:
         upstream = walk(weight.uses, _faint_inputs, explained)
         starved = {by_use[op] for op in upstream if op in by_use and by_use[op].faint}
         weakest_first = sorted(starved, key=lambda w: (w.level, w.name))
-        finding = _explain(exam, weight, weakest_first, by_use)
+        finding = _explain(exam, weight, weakest_first)
         if finding is None:
             quiet += [w.name for w in weakest_first]
             continue
@@ -47,14 +52,15 @@ def find(exam: Examination) -> Iterator[Finding | str]:
             break
     if quiet:
         yield (
-            f"Scaled down or switched off on this batch: {listing(reversed(quiet))}. The gradient "
-            "takes another route, as it does past a small gate or an idle expert."
+            f"Faint on this batch: {listing(reversed(quiet))}. Each lies on a side branch, "
+            "such as a gate, a query or an idle expert, and other layers get their gradient."
         )
     weakest = min(exam.weights, key=lambda weight: weight.level, default=None)
     if weakest and -ORDERS <= weakest.level < -BORDERLINE_ORDERS:
         yield (
             f"Close to vanishing: {weakest.name} gets {number(weakest.level)} of the "
-            f"output's gradient, and the limit is {number(-ORDERS)}."
+            f"output's gradient, and the limit is {number(-ORDERS)}. If that is the first "
+            "layer of a plain stack, SGD may stall already."
         )
 
 
@@ -66,55 +72,106 @@ def _faint_inputs(op: Op) -> list[Op]:
 
 
 def _explain(
-    exam: Examination, weight: Weight, starved: list[Weight], by_use: dict[Op, Weight]
+    exam: Examination, weight: Weight, starved: list[Weight]
 ) -> Finding | None:
     """Return the finding, or None if a side branch is merely turned down."""
     use = weight.uses[0]
     if use.name in STAIRCASES:
         return _flat_operation(use, starved)
-    half = weight.level / 2
     if use.size == 0:
         live = (op for op in walk([use], lambda op: op.consumers) if op.size)
-        blocker, drop = next(live, use), -math.inf
-    elif log10_ratio(use.size, weight.reference) > half:
+        return _blocked(exam, next(live, use), use, starved)
+    if log10_ratio(use.size, weight.reference) > weight.level / 2:
         # The gradient arrives, but this weight has little say in the result.
         return _inside_recurrence(exam, weight) if use.fused_call else None
-    elif cliff := _first_drop(use, half):
-        blocker, drop = cliff
-    else:
-        return _gradual(weight, starved, by_use)
 
+    weakest = next((w for w in starved if w.uses[0].size), weight)
+    path = Path(exam, weakest)
+    lost = min(log10_ratio(path.ops[0].size, weakest.reference), -ORDERS)
+    cliffs = path.cliffs(lost, -1)
+    if cliffs:
+        blocker = cliffs[0]
+        if blocker.constant:
+            return _flat_operation(blocker, starved)
+        if blocker.name in RECTIFIERS | SQUASHERS and not blocker.fused_call:
+            return _stuck(exam, blocker)
+        if _is_saturated_softmax(blocker):
+            evidence = _cliff_evidence(path, cliffs[:1], starved)
+            return causes.SATURATED_SOFTMAX.at(blocker.module, evidence)
+    if path.is_short_branch() and layers_in_series(starved) <= SHORT_BRANCH:
+        return None
+    if not cliffs:
+        return _gradual(exam, path, weakest)
+    cause = causes.NORM_BOTTLENECK if cliffs[0].name in NORMS else causes.BOTTLENECK
+    modules = [path.module_of(op) for op in cliffs]
+    return cause.at(modules[0], _cliff_evidence(path, cliffs, starved), modules)
+
+
+def _blocked(
+    exam: Examination, blocker: Op, use: Op, starved: list[Weight]
+) -> Finding | None:
+    """Explain an operation that hands on exactly zero."""
     if blocker.name in STAIRCASES or blocker.constant:
         return _flat_operation(blocker, starved)
-    if (
-        blocker.in_loss
-        and drop == -math.inf
-        and not any(w.level > -math.inf for w in exam.weights)
-    ):
+    if blocker.in_loss and not any(w.level > -math.inf for w in exam.weights):
         return _flat_loss(exam, blocker)
+    if not _is_stuck_gate(blocker) and (zero := _zero_that_stays(exam, blocker)):
+        return causes.CLOSED_BRANCH.at(
+            owner(zero),
+            f"{zero} is all zero and gets no gradient, so no update can change that. "
+            f"No gradient reaches {_victims(starved)}.",
+        )
     if blocker.name in RECTIFIERS | SQUASHERS and not blocker.fused_call:
-        by_chance = blocker.narrow and _has_other_route(exam, blocker)
-        return None if by_chance else stuck.describe(exam, blocker)
-    harmless = (
-        blocker.name in MASKS and not _is_stuck_gate(blocker)
-        if drop == -math.inf
-        else blocker.name not in SOFTMAXES
-    )
-    if (harmless or blocker.entries == 0 or use.entries == 0) and _has_other_route(
-        exam, blocker
-    ):
+        return _stuck(exam, blocker)
+    is_idle = blocker.entries == 0 or use.entries == 0
+    is_masked = blocker.name in MASKS and not _is_stuck_gate(blocker)
+    if (is_idle or is_masked) and _has_other_route(exam, blocker):
         return None
-    if drop == -math.inf and blocker.name in MASKS:
+    if blocker.name in MASKS:
         return _flat_operation(blocker, starved)
-    return _cliff(blocker, drop, starved)
+    evidence = (
+        f"One {blocker.name} hands on a gradient of exactly zero, which starves "
+        f"{_victims(starved)}."
+    )
+    if _is_saturated_softmax(blocker) or "Attention" in blocker.name:
+        return causes.SATURATED_SOFTMAX.at(blocker.module, evidence)
+    cause = causes.NORM_BOTTLENECK if blocker.name in NORMS else causes.BOTTLENECK
+    return cause.at(blocker.module, evidence)
 
 
-def _first_drop(start: Op, orders: float) -> tuple[Op, float] | None:
-    """Return the nearest op on the way to the loss that loses `orders` on its own."""
-    for before, op in pairwise(strongest_path(start)):
-        if op.reference and (drop := log10_ratio(before.size, op.size)) <= orders:
-            return op, drop
-    return None
+def _stuck(exam: Examination, blocker: Op) -> Finding | None:
+    by_chance = blocker.narrow and _has_other_route(exam, blocker)
+    return None if by_chance else stuck.describe(exam, blocker)
+
+
+def _is_saturated_softmax(op: Op) -> bool:
+    # An even softmax over many keys hands on little too, and needs no cure.
+    is_even = op.attention is not None and op.attention.top <= SHARP_TOP
+    return op.name in SOFTMAXES and not is_even
+
+
+def _zero_that_stays(exam: Examination, blocker: Op) -> str | None:
+    """Return the parameter whose zeros silence the branch that ends at `blocker`."""
+    modules = {blocker.module}
+    if blocker.name in RECTIFIERS or len(blocker.inputs) > 1:  # else it is a mask
+        unreached = walk([blocker], lambda op: (x for x in op.inputs if not x.size))
+        modules |= {op.module for op in unreached}
+    if blocker.name in RECTIFIERS:
+        modules.discard(feeding_layer(blocker).module)  # those are dead units
+    silent = {
+        n
+        for n, s in exam.trace.signals.items()
+        if n in modules and s.entering and not s.leaving
+    }
+    zeros = (
+        name
+        for name, values in exam.anatomy.parameters.items()
+        if owner(name) in silent
+        and not name.endswith(("bias", "beta"))
+        and not (name in exam.opened or exam.trace.gradient_norms.get(name))
+        and not values.any()
+    )
+    return next(zeros, None)
 
 
 def _is_stuck_gate(op: Op) -> bool:
@@ -138,66 +195,49 @@ def _victims(starved: list[Weight]) -> str:
     return f"{count(len(starved), 'layer')} ({listing(w.module or w.name for w in starved)})"
 
 
-def _gradual(first: Weight, starved: list[Weight], by_use: dict[Op, Weight]) -> Finding:
-    weakest = next((w for w in starved if w.level > -math.inf), first)
-    _, *path = strongest_path(weakest.uses[0])
-    depth = max(sum(op in by_use for op in path), 1)
-    lost = min(weakest.delta, 0.0) if weakest.delta > -math.inf else weakest.level
+def _gradual(exam: Examination, path: Path, weakest: Weight) -> Finding:
+    stages = path.slope(-1)
+    lost = sum(stage.change for stage in stages)
+    where = path.module_of(min(stages, key=lambda stage: stage.change).layer)
+    evidence = (
+        f"The gradient shrinks by a factor of about {10 ** (lost / len(stages)):.2g} per "
+        f"layer over {count(len(stages), 'layer')}, and most at {place(where)}. At "
+        f"{weakest.name} it is {number(weakest.level)} of the output's."
+    )
     squashed = sum(
-        log10_ratio(op.passed, op.size)
-        for op in path
-        if op.name in SQUASHERS | SOFTMAXES and op.passed and op.reference
+        change
+        for stage in stages
+        for op, change in stage.changes.items()
+        if op.name in SQUASHERS | SOFTMAXES
     )
-    evidence = (
-        f"The gradient shrinks by a factor of about {10 ** (lost / depth):.2g} per layer. "
-        f"From here to the input it is under {number(-ORDERS)} of the output's, and "
-        f"{number(lost)} at {weakest.name}."
-    )
-    if first.uses[0].fused_call:
-        cause, chapter = "stacked recurrent layers", "gradient_highways"
-        advice = (
-            "Use fewer layers, or separate modules with skip connections between them. "
-        )
-    elif squashed < lost / 2:
-        cause, chapter = "small slopes", "activations"
-        advice = (
-            "The activations' slopes take most of it (a sigmoid's is at most 1/4). Use ReLU or "
-            "GELU with nn.init.kaiming_normal_, or tanh with nn.init.xavier_normal_. "
-        )
-    else:
-        cause, chapter = "small weights", "initialization"
-        advice = (
-            "Scale the weights to keep the gradient's size: nn.init.kaiming_normal_ for ReLU "
-            "(PyTorch's default has a sixth of that variance), or add skip connections. "
-        )
-    return Finding("vanishing", cause, first.module, evidence, advice + ADAM, chapter)
+    by_weights = [s.changes[s.layer] for s in stages if s.layer in s.changes]
+    cause = causes.SMALL_WEIGHTS
+    if weakest.uses[0].fused_call:
+        cause = causes.STACKED_RECURRENT
+    elif squashed < lost / 2 or 10 ** statistics.median(by_weights or [0]) > _HE_GAIN:
+        cause = causes.SMALL_SLOPES
+        stages = [s for s in stages if not s.layer.after_last_layer] or stages
+    targets = path.modules_along(stages)
+    return cause.at(where, evidence, targets, initializer=initializer_for(stages))
 
 
-def _cliff(op: Op, drop: float, starved: list[Weight]) -> Finding:
-    evidence = (
-        f"One {op.name} multiplies the gradient by {number(drop)}, "
-        f"which starves {_victims(starved)}."
+def initializer_for(stages: list[Stage]) -> str:
+    """He's doubled variance makes up for a rectifier, and is too much without one."""
+    rectifiers = RECTIFIERS | {"LeakyRelu", "PreluKernel"}
+    rectified = sum(any(op.name in rectifiers for op in s.changes) for s in stages)
+    is_he = 3 * rectified >= len(stages)
+    return "nn.init.kaiming_normal_" if is_he else "nn.init.xavier_normal_"
+
+
+def _cliff_evidence(path: Path, cliffs: list[Op], starved: list[Weight]) -> str:
+    first, *others = cliffs
+    also = "".join(
+        f", and one in {place(path.module_of(op))} by {number(path.changes[op])}"
+        for op in others[:3]
     )
-    if op.name in SOFTMAXES or "Attention" in op.name:
-        advice = (
-            "The softmax puts all its weight on one entry. Shrink its inputs (divide attention "
-            "scores by the square root of the key size), and give cross_entropy raw logits."
-        )
-        return Finding(
-            "vanishing", "saturated softmax", op.module, evidence, advice, "activations"
-        )
-    if op.name in NORMS:
-        advice = (
-            "A normalization divides the gradient by the spread of its inputs and multiplies it "
-            "by its own weight. Check that the first is not huge and the second not near zero."
-        )
-        return Finding(
-            "vanishing", "bottleneck", op.module, evidence, advice, "batchnorm"
-        )
-    advice = "Look here for weights or a constant factor near zero, and bring them to unit scale. "
-    advice += ADAM if drop > -math.inf else "No optimizer can rescale a zero."
-    return Finding(
-        "vanishing", "bottleneck", op.module, evidence, advice, "backpropagation"
+    return (
+        f"One {first.name} here multiplies the gradient by {number(path.changes[first])}"
+        f"{also}. That starves {_victims(starved)}."
     )
 
 
@@ -205,57 +245,31 @@ def _inside_recurrence(exam: Examination, weight: Weight) -> Finding | None:
     # One weight can be idle by design: the recurrent one, in a sequence of one step.
     if not all(w.faint for w in exam.weights if w.module == weight.module):
         return None
-    return Finding(
-        "vanishing",
-        "saturated units",
+    return causes.SATURATED_UNITS.at(
         weight.module,
         f"The gradient arrives at this module, but only {number(weight.level)} "
         f"of it reaches {weight.name}.",
-        "Its units or gates are saturated. Standardize its inputs and check its biases.",
-        "activations",
     )
 
 
 def _flat_operation(op: Op, starved: list[Weight]) -> Finding:
-    cause = "flat operation"
     if op.name in STAIRCASES:
-        fact = f"{op.name.lower()} has slope zero everywhere"
-        advice = (
-            "Use a smooth function, or pass the gradient straight through: "
-            f"z + (z.{op.name.lower()}() - z).detach()."
-        )
+        cause, fact = causes.STAIRCASE, f"{op.name.lower()} has slope zero everywhere"
     elif op.constant:
+        cause = causes.CONSTANT_RESULT
         fact = f"The result of {op.name}, as the loss reads it, does not depend on its input"
-        advice = (
-            "A softmax or normalization over one value is constant, and so is the sum of its "
-            "outputs. Check the axis and the loss; for a single logit, use a sigmoid."
-        )
     else:
-        cause = "zero factor"
-        fact = f"{op.name} hands on a gradient of exactly zero"
-        advice = (
-            "Look here for a factor of zero, a mask that hides everything, "
-            "or dropout with p=1."
+        cause, fact = (
+            causes.ZERO_FACTOR,
+            f"{op.name} hands on a gradient of exactly zero",
         )
     evidence = f"{fact}, so no gradient reaches {_victims(starved)}."
-    return Finding(
-        "disconnected",
-        cause,
-        op.module,
-        evidence,
-        advice,
-        "diagnose_your_model",
-    )
+    return cause.at(op.module, evidence, function=op.name.lower())
 
 
 def _flat_loss(exam: Examination, op: Op) -> Finding:
-    return Finding(
-        "warning" if exam.trace.loss == 0 else "vanishing",
-        "flat loss",
+    return (causes.ZERO_LOSS if exam.trace.loss == 0 else causes.FLAT_LOSS).at(
         op.module,
         f"The loss is {exam.trace.loss:.3g} and its gradient is exactly zero (at {op.name}), so "
         "nothing could be measured inside the model.",
-        "If the model already fits this batch, try another. If not, look in the loss for a "
-        "clamp, an empty mask, a factor of zero, or cross_entropy over a single class.",
-        "diagnose_your_model",
     )

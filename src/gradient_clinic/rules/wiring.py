@@ -5,61 +5,52 @@ the layer's weights can: only the first changes the loss.
 """
 
 import math
+from collections.abc import Iterator
 
+from .. import causes
 from ..findings import Finding
 from ..probe.examination import Examination
 from ..probe.graph import LOSS, uses
+from ..probe.patient import Shifts
 from ..probe.tensors import noise_like, norm, rms, tensors_in
 from ..render.wording import count, listing, place
 from ..thresholds import SAME_LOSS
+from .results import Result, Unused
 
 _MOST_TRIALS = 8
 
 
-def find(exam: Examination) -> tuple[list[Finding], tuple[str, ...]]:
-    """Return the findings, and the names of the parameters that are merely unused."""
-    patient, trace = exam.patient, exam.trace
-    findings = [
-        _disconnected(
-            "unregistered layers",
+def find(exam: Examination) -> Iterator[Result]:
+    anatomy, trace = exam.anatomy, exam.trace
+    for module, tensors in list(trace.unregistered.items())[:3]:
+        yield causes.UNREGISTERED.at(
             module,
             f"It uses {count(len(tensors), 'trainable tensor')} "
             f"({count(sum(t.numel() for t in tensors), 'number')}) that model.parameters() "
             "does not list, so no optimizer will update them.",
-            "Create layers in __init__, hold them in nn.ModuleList or nn.ModuleDict instead "
-            "of a list or dict, and wrap a bare tensor in nn.Parameter as the last step.",
         )
-        for module, tensors in list(trace.unregistered.items())[:3]
-    ]
-    if not patient.trainable:
-        if patient.parameters or not findings:
-            evidence = (
-                f"None of the model's {len(patient.parameters)} parameters "
-                "has requires_grad=True."
+    if not anatomy.trainable:
+        if anatomy.parameters or not trace.unregistered:
+            yield causes.ALL_FROZEN.at(
+                "",
+                f"None of the model's {len(anatomy.parameters)} parameters "
+                "has requires_grad=True.",
             )
-            advice = "Unfreeze the part that should learn, as in model.head.requires_grad_(True)."
-            findings.append(_disconnected("all frozen", "", evidence, advice))
-        return findings, ()
+        return
 
     penalized = _only_penalized(exam)
     missing = [
-        n for n in patient.trainable if n not in trace.gradient_norms or n in penalized
+        n for n in anatomy.trainable if n not in trace.gradient_norms or n in penalized
     ]
     groups = _by_module(exam, missing)
-    if len(missing) == len(patient.trainable) and not penalized:
+    if len(missing) == len(anatomy.trainable) and not penalized:
         cut = groups
     else:
         cut = _that_feed_the_loss(exam, groups, watch_loss=not penalized)
     if cut:
-        findings.append(_cut_graph(exam, list(cut)))
+        yield _cut_graph(exam, list(cut))
     blamed = {name for names in cut.values() for name in names}
-    return findings, tuple(name for name in missing if name not in blamed)
-
-
-def _disconnected(cause: str, where: str, evidence: str, advice: str) -> Finding:
-    return Finding(
-        "disconnected", cause, where, evidence, advice, "diagnose_your_model"
-    )
+    yield Unused(tuple(name for name in missing if name not in blamed))
 
 
 def _only_penalized(exam: Examination) -> set[str]:
@@ -82,7 +73,7 @@ def _by_module(exam: Examination, missing: list[str]) -> dict[str, list[str]]:
 
     reached = {
         p
-        for name in exam.patient.trainable.keys() - set(missing)
+        for name in exam.anatomy.trainable.keys() - set(missing)
         for p in prefixes(name)
     }
     groups: dict[str, list[str]] = {}
@@ -117,36 +108,39 @@ def _that_feed_the_loss(
 
 
 def _changes_result(exam: Examination, names: list[str], watch_loss: bool) -> bool:
-    patient, trace = exam.patient, exam.trace
+    parameters = exam.anatomy.parameters
     shifts = {
-        name: noise_like(patient.parameters[name])
-        * max(rms(patient.parameters[name]), 0.1)
+        name: noise_like(parameters[name]) * max(rms(parameters[name]), 0.1)
         for name in names
     }
-    with patient.isolated(exam.opened | shifts):
-        args, kwargs = patient.arguments()
-        output = patient.model(*args, **kwargs)
-        sizes = {
-            i: norm(t)
-            for i, t in enumerate(tensors_in(output))
-            if i in trace.used_outputs
-        }
-        pairs = [
-            (sizes.get(i, math.nan), before) for i, before in trace.used_outputs.items()
-        ]
-        if watch_loss:
-            pairs.append((float(patient.loss_of(output).detach()), trace.loss))
-        else:  # a scalar output may hold the penalty too
-            pairs = [pair for pair in pairs if pair[1] != abs(trace.loss)]
+    # A model that gives another result on every run would pass for a cut.
+    return _differs(exam, shifts, watch_loss) and not _differs(exam, {}, watch_loss)
+
+
+def _differs(exam: Examination, shifts: Shifts, watch_loss: bool) -> bool:
+    patient, trace = exam.patient, exam.trace
+    assert patient
+
+    def compared(_: object) -> list[tuple[float, float]]:
+        output = patient.output_of(patient.arguments())
+        sizes = dict(enumerate(map(norm, tensors_in(output))))
+        used = {} if patient.step else trace.used_outputs
+        pairs = [(sizes.get(i, math.nan), before) for i, before in used.items()]
+        if watch_loss or patient.step:
+            return [*pairs, (float(patient.loss_of(output).detach()), trace.loss)]
+        # A scalar output may hold the penalty too.
+        return [pair for pair in pairs if pair[1] != abs(trace.loss)]
+
     return not all(
-        math.isclose(now, before, rel_tol=SAME_LOSS) for now, before in pairs
+        math.isclose(now, before, rel_tol=SAME_LOSS)
+        for now, before in patient.isolated({**exam.opened, **shifts}, compared)
     )
 
 
 def _cut_graph(exam: Examination, modules: list[str]) -> Finding:
     trace = exam.trace
     last = modules[-1]
-    where = last.rpartition(".")[0] if last in exam.patient.parameters else last
+    where = last.rpartition(".")[0] if last in exam.anatomy.parameters else last
     evidence = f"The loss depends on {listing(modules)}, but no gradient gets there."
     ends = [
         name
@@ -166,11 +160,4 @@ def _cut_graph(exam: Examination, modules: list[str]) -> Finding:
             "Neither the model's output nor the loss has a grad_fn, "
             "so no layer gets a gradient."
         )
-    return _disconnected(
-        "cut graph",
-        where,
-        evidence,
-        "Look in or just after it for .detach(), .data, .item(), .numpy(), torch.tensor(...), "
-        "argmax, no_grad, or a reentrant checkpoint whose inputs need no gradient. If the cut "
-        "is meant, say so with requires_grad_(False) on the layers before it.",
-    )
+    return causes.CUT_GRAPH.at(where, evidence, modules)

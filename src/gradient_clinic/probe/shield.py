@@ -1,0 +1,104 @@
+"""Keep a pass from writing to the model's tensors, without copying them.
+
+The shield sees each operation of its own thread, below autograd. The first write to a
+guarded tensor makes a stand-in, and from then on the pass reads and writes that. Other
+threads, and the caller after a Ctrl-C, only ever see the original.
+"""
+
+from functools import cache
+from typing import Any
+
+import torch
+from torch import Tensor, UntypedStorage, nn
+from torch.utils._python_dispatch import TorchDispatchMode
+
+from .dice import Dice
+
+
+class Shield(TorchDispatchMode):
+    supports_higher_order_operators = True
+
+    def __init__(self, dice: Dice) -> None:
+        super().__init__()
+        self._dice = dice
+        self._guarded: set[UntypedStorage] = set()
+        self._stand_ins: dict[UntypedStorage, UntypedStorage] = {}
+
+    @classmethod
+    def _should_skip_dynamo(cls) -> bool:
+        return False  # nothing is compiled in a sandbox, and the import takes seconds
+
+    def guard(self, tensor: Tensor) -> None:
+        if (storage := _storage(tensor)) is not None:
+            self._guarded.add(storage)
+
+    def __torch_dispatch__(
+        self, func: Any, types: Any, args: Any = (), kwargs: Any = None
+    ) -> Any:
+        kwargs = kwargs or {}
+        reads_values, written, draws = _habits(func)
+        for index, name in written:
+            self._copy_on_write(args[index] if index < len(args) else kwargs.get(name))
+        if reads_values and self._stand_ins:
+            args = [self._redirected(value) for value in args]
+            kwargs = {name: self._redirected(value) for name, value in kwargs.items()}
+        if not draws:
+            return func(*args, **kwargs)
+        self._dice.before_draw()
+        try:
+            try:
+                return func(*args, **kwargs)
+            finally:
+                self._dice.after_draw()
+        except KeyboardInterrupt:
+            self._dice.after_draw()
+            raise
+
+    def _copy_on_write(self, value: Any) -> None:
+        for tensor in value if isinstance(value, list | tuple) else [value]:
+            storage = _storage(tensor)
+            if storage in self._guarded and storage not in self._stand_ins:
+                self._stand_ins[storage] = storage.clone()
+
+    def _redirected(self, value: Any) -> Any:
+        if type(value) is list:
+            return [self._redirected(item) for item in value]
+        storage = _storage(value)
+        if storage is None or storage not in self._stand_ins:
+            return value
+        return value.new_empty(0).set_(
+            self._stand_ins[storage],
+            value.storage_offset(),
+            value.shape,
+            value.stride(),
+        )
+
+
+def _storage(value: Any) -> UntypedStorage | None:
+    """Return the memory of an ordinary dense tensor, which all its views share."""
+    if not isinstance(value, Tensor):
+        return None
+    kind = type(value)
+    is_ordinary = kind in (Tensor, nn.Parameter) or (
+        kind.__torch_dispatch__ is Tensor.__torch_dispatch__
+    )
+    if is_ordinary and torch._C._has_storage(value) and not value.is_quantized:
+        return value.untyped_storage()
+    return None
+
+
+@cache
+def _habits(func: Any) -> tuple[bool, list[tuple[int, str]], bool]:
+    """Return whether an operator reads values, what it writes, and whether it draws."""
+    if not isinstance(func, torch._ops.OpOverload):
+        return True, [], False
+    if func.is_view or torch.Tag.inplace_view in func.tags:
+        return False, [], False
+    written = [
+        (index, argument.name)
+        for index, argument in enumerate(func._schema.arguments)
+        if (argument.alias_info and argument.alias_info.is_write)
+        # Batch norm does not declare that it updates these.
+        or argument.name in ("running_mean", "running_var")
+    ]
+    return True, written, torch.Tag.nondeterministic_seeded in func.tags

@@ -1,0 +1,32 @@
+"""Gradients that float16 rounds to zero, and that a scaled loss brings back."""
+
+import math
+from collections.abc import Iterator
+
+from .. import causes
+from ..probe.examination import Examination
+from ..render.wording import count, listing
+from ..thresholds import UNDERFLOW_SHARE
+from .results import Result
+
+
+def find(exam: Examination) -> Iterator[Result]:
+    if exam.unscaled is None:
+        return
+    scale, before = exam.trace.loss_scale, exam.unscaled.gradient_norms
+    lost = [
+        weight
+        for weight in exam.weights
+        if not weight.faint
+        and scale * before.get(weight.name, 0)
+        < exam.trace.gradient_norms[weight.name] / 2
+    ]
+    scaled = f"the loss multiplied by 2^{math.log2(scale):.0f}"
+    yield f"Some gradients are too small for float16, so sizes here are with {scaled}."
+    if lost and len(lost) >= UNDERFLOW_SHARE * len(exam.weights):
+        yield causes.UNDERFLOW.at(
+            lost[-1].module,
+            f"In float16, {count(len(lost), 'layer')} ({listing(w.module for w in lost)}) "
+            f"keep less than half of the gradient that they get with {scaled}.",
+            (weight.module for weight in lost),
+        )

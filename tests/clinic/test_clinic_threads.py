@@ -1,0 +1,147 @@
+"""Other threads, and a Ctrl-C at any moment."""
+
+import contextlib
+import copy
+import inspect
+import random
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+import torch
+from clinic_cases.parts import (
+    WIDTH,
+    chain,
+    classify,
+    dense,
+    linear,
+    mlp,
+    started,
+    table,
+)
+from torch import nn
+from torch.nn.modules import module as every_module
+
+import gradient_clinic
+from gradient_clinic import diagnose
+
+
+def model_with_state():
+    """Its zero head needs a trial update, and it has statistics, masks and gradients."""
+    model = chain(
+        body=dense(),
+        norm=nn.BatchNorm1d(WIDTH),
+        drop=nn.Dropout(),
+        head=linear(fill=0.0),
+    )
+    classify(model(table())).backward()
+    return model
+
+
+def state_of(model):
+    return (
+        [value.tolist() for value in model.state_dict().values()],
+        [p.grad is not None and p.grad.tolist() for p in model.parameters()],
+        torch.get_rng_state().tolist(),
+        len(every_module._global_forward_hooks),
+        len(every_module._global_forward_pre_hooks),
+        torch._C._len_torch_dispatch_stack(),
+        torch._C._dispatch_tls_local_exclude_set().raw_repr(),
+        torch._C._is_torch_function_enabled()
+        or torch._C._is_torch_function_all_disabled(),
+        torch.is_grad_enabled(),
+        torch.is_autocast_cache_enabled(),
+        torch.autograd.is_multithreading_enabled(),
+    )
+
+
+def beside(job):
+    """A loss that has another thread do `job` in the middle of each pass."""
+
+    def loss(output):
+        thread = threading.Thread(target=job)
+        thread.start()
+        thread.join()
+        return classify(output)
+
+    return loss
+
+
+def test_two_threads_get_the_same_report_and_change_nothing():
+    model, x = model_with_state(), table()
+    before, serial = state_of(model), diagnose(model, x, classify)
+    with ThreadPoolExecutor(2) as pool:
+        reports = list(pool.map(lambda _: diagnose(model, x, classify), range(20)))
+    assert reports == [serial] * 20
+    assert state_of(model) == before
+
+
+def test_another_thread_never_sees_the_trial_update_or_loses_its_gradients():
+    model, x, seen = mlp(), table(), []
+    started(model.head, fill=0.0)
+    plain = copy.deepcopy(model)
+    classify(plain(x)).backward()
+
+    def work():
+        seen.append(bool(model.head.weight.any()))
+        seen.append(torch.equal(model(x), plain(x)))
+        model.zero_grad()
+        classify(model(x)).backward()
+        seen.append(torch.equal(model.head.weight.grad, plain.head.weight.grad))
+
+    report = diagnose(model, x, beside(work))
+    assert seen == [False, True, True] * 2
+    assert report == diagnose(model, x, classify)
+
+
+@pytest.mark.parametrize("build", [mlp, model_with_state])
+def test_another_threads_random_numbers_never_repeat(build):
+    model, x, draws = build(), table(), []
+    loss = beside(lambda: draws.append(torch.rand(4).tolist()))
+    for _ in range(5):
+        diagnose(model, x, loss)
+    assert len(set(map(tuple, draws))) == len(draws) >= 5
+
+
+def test_a_ctrl_c_at_any_line_leaves_everything_as_it_was():
+    model, x = model_with_state(), table()
+    before, package = state_of(model), gradient_clinic.__path__[0]
+    lines = []
+
+    def run(stop_at):
+        lines.clear()
+
+        def trace(frame, event, _):
+            name = frame.f_code.co_filename
+            if not (name.startswith(package) or name.endswith("hooks.py")):
+                return None
+            # In a generator that is being closed, Python would only print the error.
+            if frame.f_code.co_flags & inspect.CO_GENERATOR:
+                return None
+            if event == "call" or name.endswith(("sandbox.py", "dice.py")):
+                lines.append((name, frame.f_code.co_name, frame.f_lineno, event))
+                # Python takes no signal as a `with` ends, but it does trace that line.
+                if len(lines) == stop_at and frame.f_code.co_name != "sandboxed":
+                    raise KeyboardInterrupt
+            return trace
+
+        sys.settrace(trace)
+        try:
+            diagnose(model, x, classify)
+        finally:
+            sys.settrace(None)
+
+    run(None)
+    turns = {}
+    for turn, line in enumerate(lines, 1):
+        turns.setdefault(line, []).append(turn)
+    moments = [random.Random(0).choice(turns[line]) for line in turns]
+    assert len(moments) > 200
+    for moment in moments:
+        with contextlib.suppress(KeyboardInterrupt):
+            run(moment)
+        assert state_of(model) == before, lines[-1]
+    gradient = model.head.weight.grad.clone()
+    classify(model(x)).backward()
+    assert not torch.equal(model.head.weight.grad, gradient)  # no hook still drops it
