@@ -27,7 +27,10 @@ class Cause:
         self, where: str, evidence: str, targets: Iterable[str] = (), **words: str
     ) -> Finding:
         names = tuple(dict.fromkeys(targets)) or (where,)
-        advice = self.advice.format(targets=every(names), **words)
+        named = every(names)
+        if named[0].isdigit():  # a bare name such as 4.0 would read as a number
+            named = f"module{'s' if len(names) > 1 else ''} {named}"
+        advice = self.advice.format(targets=named, **words)
         return Finding(
             self.kind,
             self.name,

@@ -107,7 +107,8 @@ def remove(case, advice):
 
 def scale_scores(case, advice):
     assert "divide them by the square root of the key size" in advice
-    for attention in named_in(advice, case.model).values():
+    # The scale is one line of code, which all three blocks share.
+    for attention in case.model.body[0]:
         attention.scale = 32**-0.5
 
 
@@ -191,14 +192,11 @@ def chaotic():
 
 def sharp():
     def forward(m, x):
-        return x + (m.scale * m.q(x) @ m.k(x).mT).softmax(-1) @ m.v(x)
+        return (m.scale * m.q(x) @ m.k(x).mT).softmax(-1) @ x
 
-    def projections():
-        return {name: linear(std=32**-0.5) for name in "qkv"}
-
-    blocks = repeat(3, lambda: Net(forward, scale=32**0.5, **projections()))
+    blocks = repeat(3, lambda: Net(forward, q=linear(), k=linear(), scale=32**0.5))
     body = nn.Sequential(blocks, apply(lambda x: x.mean(1)))
-    return Case(body, IMAGES.view(-1, 4, 16), first=linear(16, 32, std=0.25))
+    return Case(body, IMAGES.view(-1, 4, 16), first=linear(16, 32))
 
 
 def in_float16():
@@ -222,10 +220,6 @@ CURES = {
     ),
     "small weights/tanh": (lambda: Case(stack(10, nn.Tanh, std=0.03)), initialize),
     "small slopes": (lambda: Case(stack(10, nn.Sigmoid)), use_relu),
-    "small slopes/SiLU": (
-        lambda: Case(stack(32, nn.SiLU), first=linear(64, 32, std=0.001)),
-        use_relu,
-    ),
     "large weights": (lambda: Case(stack(10, std=1.0)), initialize),
     "large weights/one": (lambda: Case(scaled(stack(3), 1, 1e3)), multiply),
     "bottleneck": (

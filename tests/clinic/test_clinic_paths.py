@@ -99,10 +99,27 @@ def test_a_layer_of_the_wrong_size_is_blamed_and_not_the_norms_after_it(factor, 
     assert found(chain(body=body, head=head()), table())[0] == (cause, "body.1.0")
 
 
+def test_weights_that_are_hes_already_are_not_called_small():
+    (finding,) = diagnose(mlp(40, nn.SiLU), 0.01 * table(), classify).findings
+    assert (finding.cause, finding.remedy) == ("small slopes", "replace activations")
+
+
 def test_a_module_is_blamed_for_what_its_own_hook_does():
     model = mlp()
     model.body[1].register_forward_hook(lambda _, __, output: output.round())
     assert found(model, table()) == [("flat operation", "body.1")]
+
+
+def test_a_cut_is_not_blamed_on_a_module_that_only_reads_a_shape():
+    model = Net(
+        lambda m, x: m.head(m.cut(m.second(m.ones(z := m.first(x)) * z))),
+        first=linear(),
+        ones=apply(torch.ones_like),
+        second=linear(),
+        cut=apply(torch.detach),
+        head=head(),
+    )
+    assert found(model, table()) == [("cut graph", "cut")]
 
 
 def test_a_normalization_over_one_pixel_is_constant():

@@ -204,7 +204,7 @@ class Recorder:
         results = self._ops_of(output)
         self.trace.results.setdefault(place, []).append(results)
         if not results and (arguments := self._ops_of(args)):
-            self.trace.graph_ends.append((place, arguments))
+            self.trace.graph_ends.append((place, arguments, len(self.ops)))
         if not any(other in self._anatomy.module_names for other in self._running):
             self._note_outputs(output)
 

@@ -44,8 +44,9 @@ class Trace:
     loss_has_graph: bool = False
     #: For each module that ran, in order of first call, the ops that each call returned.
     results: dict[str, list[list[Op]]] = field(default_factory=dict)
-    #: Modules that took a tensor with a graph and returned only tensors without one.
-    graph_ends: list[tuple[str, list[Op]]] = field(default_factory=list)
+    #: Modules that took a tensor with a graph and returned only tensors without one: each
+    #: with the ops that it took, and the number of ops made so far.
+    graph_ends: list[tuple[str, list[Op], int]] = field(default_factory=list)
     #: For each module, the trainable tensors it uses that ``parameters()`` lacks.
     unregistered: dict[str, list[Tensor]] = field(default_factory=dict)
     #: For each module, in the order in which they finish.

@@ -9,7 +9,7 @@ from ..probe.depth import Weight
 from ..probe.examination import Examination
 from ..probe.graph import BATCH_NORMS, Op, feeding_layer
 from ..probe.paths import Path
-from ..render.wording import count, number, place
+from ..render.wording import count, number
 from ..thresholds import BORDERLINE_ORDERS, ORDERS
 from .results import Result
 from .time import explodes
@@ -73,7 +73,7 @@ def _grows_backward(exam: Examination, worst: Weight) -> Finding:
     where = path.module_of(max(stages, key=lambda stage: stage.change).layer)
     evidence = (
         f"The gradient grows by a factor of about {10**gain:.3g} per layer over "
-        f"{count(len(stages), 'layer')}, and most at {place(where)}. It is {size}."
+        f"{count(len(stages), 'layer')}, and most here. It is {size}."
     )
     if sum(op.name in BATCH_NORMS for op in path.ops) >= depth / 2:
         return causes.STACKED_BATCH_NORM.at(where, evidence, path.modules_along(stages))

@@ -54,8 +54,8 @@ def _last_ops(exam: Examination) -> Iterator[Op]:
 
 def _squashed(op: Op) -> Finding | None:
     before = earlier = source(op)
-    while earlier.name in ("Mul", "Div", "Tanh") and len(earlier.inputs) == 1:
-        earlier = source(earlier)  # a temperature or a soft cap does not undo a softmax
+    while earlier.name in ("Add", "Mul", "Div", "Tanh") and len(earlier.inputs) == 1:
+        earlier = source(earlier)  # a bias or a soft cap does not undo a softmax
     if earlier.name == "Softmax":
         before = earlier
     name, squashers = _SQUASH_TWICE.get(op.name, ("", set()))

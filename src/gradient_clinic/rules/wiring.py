@@ -142,16 +142,17 @@ def _cut_graph(exam: Examination, modules: list[str]) -> Finding:
     last = modules[-1]
     where = last.rpartition(".")[0] if last in exam.anatomy.parameters else last
     evidence = f"The loss depends on {listing(modules)}, but no gradient gets there."
-    ends = [
-        name
-        for name, arguments in trace.graph_ends
+    ends = {
+        made: name
+        for name, arguments, made in reversed(trace.graph_ends)
         if all(op.order < 0 for op in arguments)
-    ]
+    }
     if trace.output_has_graph and not trace.used_outputs:
         where = LOSS
         evidence = "The model's output has a grad_fn, but the loss is not on its graph."
     elif ends:
-        where = ends[0]
+        # Where the graph went on growing, a module only read a shape or made a mask.
+        where = ends[max(ends)]
         evidence += (
             f" The input of {place(where)} has a grad_fn and its output has none."
         )
