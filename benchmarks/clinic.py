@@ -1,6 +1,7 @@
 """What `diagnose` costs, against one forward and backward pass of the same model."""
 
 import os
+import time
 import tracemalloc
 from itertools import accumulate
 
@@ -9,7 +10,7 @@ from timing import best_seconds, report, tenfold_cost
 from torch import nn
 from torch.nn import functional as F
 
-from gradient_clinic import diagnose
+from gradient_clinic import diagnose, watch
 
 
 def conv_norm(before, after, size, stride=1):
@@ -129,6 +130,35 @@ def growth():
     report("diagnose, peak memory: 1,000 layers / 100", memory, most=12)
 
 
+def watching(steps=500, every=50):
+    """Three copies of a small transformer take turns, one update at a time."""
+
+    def run():
+        torch.manual_seed(0)
+        layers = [
+            nn.TransformerEncoderLayer(64, 4, 256, batch_first=True) for _ in range(3)
+        ]
+        model = nn.Sequential(nn.Embedding(100, 64), *layers, nn.Linear(64, 100))
+        return model, torch.optim.AdamW(model.parameters())
+
+    runs = {name: run() for name in ("bare", "watched", "histograms")}
+    seconds = dict.fromkeys(runs, 0.0)
+    with watch(*runs["watched"], every=every):
+        for step in range(steps):
+            words = torch.randint(100, (16, 32))
+            for name, (model, optimizer) in runs.items():
+                start = time.process_time()
+                optimizer.zero_grad()
+                F.cross_entropy(model(words).mT, words).backward()
+                optimizer.step()
+                if name == "histograms" and step % every == 0:
+                    for p in model.parameters():
+                        torch.histc(p.detach(), 64), torch.histc(p.grad, 64)
+                seconds[name] += time.process_time() - start
+    report("watched run / bare run", seconds["watched"] / seconds["bare"], most=1.05)
+    report("run with histograms / bare run", seconds["histograms"] / seconds["bare"])
+
+
 if __name__ == "__main__":
     os.environ["KINETO_LOG_LEVEL"] = "6"  # keeps the profiler quiet
     torch.set_num_threads(1)
@@ -138,3 +168,4 @@ if __name__ == "__main__":
     against_plain_pass("12-layer transformer", transformer())
     against_plain_pass("the same, frozen, with adapters", adapted_transformer())
     growth()
+    watching()

@@ -1,4 +1,4 @@
-"""Diagnose real pretrained models, all of which must come out healthy.
+"""Diagnose real pretrained models, and watch one being fine-tuned. All must be healthy.
 
 Needs requirements-test.txt, and downloads the models from Hugging Face.
 """
@@ -14,7 +14,7 @@ import zoo  # noqa: F401 (it lets torchvision load)
 from sklearn.datasets import load_sample_images
 from torch.nn import functional as F
 
-from gradient_clinic import diagnose
+from gradient_clinic import diagnose, watch
 
 SENTENCES = [
     "A gradient is a product of many matrices, one for each layer.",
@@ -76,11 +76,35 @@ MODELS = {
     "HuggingFaceTB/SmolLM2-135M-Instruct": causal_language_model,
 }
 
+
+def fine_tuning(name="sentence-transformers/all-MiniLM-L6-v2", steps=110):
+    """Teach a new head which sentence some of the words came from."""
+    _, batch, _ = tokens_of(name)
+    model = transformers.AutoModelForSequenceClassification.from_pretrained(
+        name, num_labels=len(SENTENCES)
+    ).train()
+    optimizer = torch.optim.AdamW(model.parameters(), 3e-5)
+    schedule = transformers.get_linear_schedule_with_warmup(optimizer, 10, steps)
+    with watch(model, optimizer) as monitor:
+        for _ in range(steps):
+            shown = batch["attention_mask"] * (
+                torch.rand(batch["input_ids"].shape) < 0.7
+            )
+            labels = torch.arange(len(SENTENCES))
+            loss = model(batch["input_ids"], shown, labels=labels).loss
+            optimizer.zero_grad()
+            loss.backward()
+            optimizer.step()
+            schedule.step()
+    print(f"{name}, fine-tuned to a loss of {loss.item():.2f}: {monitor.report()}")
+    return len(monitor.findings)
+
+
 if __name__ == "__main__":
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     torch.manual_seed(0)
-    alarms = 0
+    alarms = fine_tuning()
     for name, load in MODELS.items():
         model, inputs, loss = load(name)
         for mode in ("eval", "train"):

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from .findings import Finding, Kind, Remedy
-from .render.wording import every
+from .render.wording import modules
 
 CAUSES: list["Cause"] = []
 
@@ -27,10 +27,7 @@ class Cause:
         self, where: str, evidence: str, targets: Iterable[str] = (), **words: str
     ) -> Finding:
         names = tuple(dict.fromkeys(targets)) or (where,)
-        named = every(names)
-        if named[0].isdigit():  # a bare name such as 4.0 would read as a number
-            named = f"module{'s' if len(names) > 1 else ''} {named}"
-        advice = self.advice.format(targets=named, **words)
+        advice = self.advice.format(targets=modules(names), **words)
         return Finding(
             self.kind,
             self.name,
@@ -383,4 +380,97 @@ LARGE_INPUTS = Cause(
 )
 TINY_INPUTS = Cause(
     "vanishing", "unscaled inputs", "initialization", "standardize inputs", _STANDARDIZE
+)
+
+# What only a run can show
+
+NONFINITE_IN_TRAINING = Cause(
+    "nonfinite",
+    "during training",
+    _PAGE,
+    "edit code",
+    "Go back to the last checkpoint, and call diagnose on this batch to find the operation. "
+    "If the weights grew, lower the rate or clip the gradient. Take log_softmax, and never "
+    "the log of a softmax.",
+)
+RATE_TOO_HIGH = Cause(
+    "exploding",
+    "rate too high",
+    _PAGE,
+    "tune optimizer",
+    "Go back to the last checkpoint, divide the learning rate by ten, and warm it up.",
+)
+NEVER_ZEROED = Cause(
+    "exploding",
+    "gradients never zeroed",
+    _PAGE,
+    "edit code",
+    "Call optimizer.zero_grad() after each optimizer.step().",
+)
+ZEROED_TOO_SOON = Cause(
+    "stalled",
+    "gradients zeroed too soon",
+    _PAGE,
+    "edit code",
+    "Call zero_grad() before backward() or after step(), and not between them.",
+)
+NOT_IN_OPTIMIZER = Cause(
+    "stalled",
+    "not in the optimizer",
+    _PAGE,
+    "edit code",
+    "Give the optimizer the parameters of {targets}, and make it after the last change to "
+    "the model. If they are to stay as they are, say so with requires_grad_(False).",
+)
+RATE_IS_ZERO = Cause(
+    "stalled",
+    "rate is zero",
+    _PAGE,
+    "tune optimizer",
+    "Check the schedule's length, and that one meant for epochs is not stepped every batch.",
+)
+LOST_TO_ROUNDING = Cause(
+    "stalled",
+    "updates lost to rounding",
+    _PAGE,
+    "edit code",
+    "Keep the weights in float32, and compute in 16 bits with torch.autocast.",
+)
+LARGE_EPSILON = Cause(
+    "stalled",
+    "epsilon too large",
+    _PAGE,
+    "tune optimizer",
+    "Lower the optimizer's eps to well under the gradients, or scale the loss up.",
+)
+TINY_UPDATES = Cause(
+    "stalled",
+    "tiny updates",
+    _PAGE,
+    "tune optimizer",
+    "Raise the learning rate, or loosen the clipping. With a GradScaler, call "
+    "scaler.unscale_(optimizer) before you clip.",
+)
+WEIGHTS_DECAYED = Cause(
+    "vanishing",
+    "weights decayed",
+    _PAGE,
+    "tune optimizer",
+    "Go back to the last checkpoint, and lower the weight decay.",
+)
+COLLAPSED = Cause(
+    "stalled",
+    "collapsed output",
+    _PAGE,
+    "tune optimizer",
+    "The model ignores its input. Go back to the last checkpoint, lower the learning rate "
+    "and warm it up. In a transformer, normalize before each branch.",
+)
+LOST_IN_TRAINING = Cause(
+    "vanishing",
+    "gradient lost in training",
+    _PAGE,
+    "tune optimizer",
+    "Earlier in the run every layer had a gradient. Go back to a checkpoint from then, lower "
+    "the learning rate or the weight decay, and warm the rate up.",
 )

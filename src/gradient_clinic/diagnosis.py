@@ -7,7 +7,7 @@ from typing import Any
 
 from torch import Tensor, nn
 
-from .findings import Layer, Recurrence
+from .findings import Finding, Layer, Recurrence, Verdict
 from .probe.anatomy import is_keras
 from .probe.examination import Examination, examine
 from .probe.patient import Patient
@@ -61,9 +61,8 @@ def report_on(exam: Examination) -> Report:
             "That blocks gradients only until the first updates, so all sizes here "
             "were measured after a trial update of those parameters.",
         )
-    worst = findings[0].kind if findings else "warning"
     return Report(
-        verdict="healthy" if worst == "warning" else worst,
+        verdict=verdict_of(findings),
         findings=findings,
         layers=tuple(
             Layer(w.name, _or_none(w.delta), _or_none(w.gradient))
@@ -74,6 +73,11 @@ def report_on(exam: Examination) -> Report:
         unused=tuple(n for r in results if isinstance(r, Unused) for n in r.names),
         notes=tuple(notes),
     )
+
+
+def verdict_of(findings: tuple[Finding, ...]) -> Verdict:
+    kinds = (f.kind for f in findings if f.kind != "warning")
+    return next(kinds, "healthy")
 
 
 def _or_none(log10_value: float) -> float | None:

@@ -11,6 +11,7 @@ Verdict = Literal[
     "vanishing",
     "mismatched",
     "oversized",
+    "stalled",
     "unmeasured",
     "healthy",
 ]
@@ -22,6 +23,7 @@ Kind = Literal[
     "vanishing",
     "mismatched",
     "oversized",
+    "stalled",
     "unmeasured",
     "warning",
 ]
@@ -34,6 +36,7 @@ Remedy = Literal[
     "add skips",
     "standardize inputs",
     "scale loss",
+    "tune optimizer",
     "edit code",
 ]
 
@@ -52,6 +55,7 @@ class Finding:
         chapter: The page of the book that explains it, such as ``"initialization"``.
         targets: Every module that the advice applies to.
         remedy: The kind of change, such as ``"initialize"`` or ``"edit code"``.
+        step: From ``watch``, the number of updates before it was seen.
     """
 
     kind: Kind
@@ -62,6 +66,7 @@ class Finding:
     chapter: str
     targets: tuple[str, ...] = ()
     remedy: Remedy = "edit code"
+    step: int | None = None
 
 
 @dataclass(frozen=True)
@@ -100,6 +105,24 @@ class Recurrence:
     log10_gradient: tuple[float | None, ...]
 
 
+@dataclass(frozen=True)
+class Moment:
+    """One sample of a watched run.
+
+    Attributes:
+        step: The number of updates before it.
+        gradient: For each weight, the RMS of the gradient that the optimizer used.
+        update: For each weight, the size of its update as a share of its own.
+        dead: For each layer before a ReLU or the like, the share of its units that
+            were off for the whole batch.
+    """
+
+    step: int
+    gradient: dict[str, float]
+    update: dict[str, float]
+    dead: dict[str, float]
+
+
 @dataclass(frozen=True, repr=False)
 class Diagnosis:
     """The fields of a ``Report``, which documents them."""
@@ -111,3 +134,4 @@ class Diagnosis:
     frozen: tuple[str, ...]
     unused: tuple[str, ...]
     notes: tuple[str, ...]
+    history: tuple[Moment, ...] = ()

@@ -10,8 +10,8 @@ from typing import Any
 from .causes import CAUSES
 from .findings import Diagnosis
 from .render.html import as_html, as_page
+from .render.summary import limits
 from .render.text import as_text, finding_as_text
-from .render.wording import LIMITS
 
 
 @dataclass(frozen=True, repr=False)
@@ -28,11 +28,13 @@ class Report(Diagnosis):
         frozen: The parameters with ``requires_grad=False``.
         unused: The trainable parameters that have no effect on this loss.
         notes: Observations that are not faults.
+        history: From ``watch``, the samples of the run. Its verdict is that of its first
+            finding, which may also be ``"stalled"``.
     """
 
     def to_dict(self) -> dict[str, Any]:
         """Return the report as dicts, lists, strings and numbers, ready for JSON."""
-        return {**_plain(asdict(self)), "limits": LIMITS}
+        return {**_plain(asdict(self)), "limits": limits(self)}
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the whole report as one HTML file, which needs nothing else to open.

@@ -63,3 +63,21 @@ SAME_LOSS = 1e-6
 SAME_GRADIENT = 1e-5
 #: How many operations back to look for the layer that feeds an activation.
 NEARBY_OPS = 12
+
+#: A finding in a run must show in this many samples in a row.
+CONFIRMATIONS = 3
+#: The first updates are large, and open closed gates.
+SETTLING_STEPS = 10
+#: A rate under this share of its peak is zero.
+ZERO_RATE = 1e-6
+#: An update of more than this share of a weight, or of less than the next, is a fault.
+LARGE_UPDATE = 0.1
+TINY_UPDATE = 1e-5
+#: Weights that have grown or shrunk this many times have left their start behind.
+DRIFT = 10.0
+#: The share of 16-bit weights that an update must leave as they were.
+UNMOVED_SHARE = 0.7
+#: Gradients under this share of Adam's epsilon no longer set the length of its step.
+EPSILON_SHARE = 0.03
+#: Outputs that differ between examples by less than this share are one output.
+SAME_OUTPUT = 1e-2

@@ -26,6 +26,10 @@ ORDER = {
         *("validation", "runtime"),
     ],
     "gradient_clinic": [
+        "callbacks",
+        "monitor",
+        "repairing",
+        "remedies",
         "diagnosis",
         "report",
         "rules",

@@ -8,7 +8,7 @@ from itertools import pairwise
 from ..thresholds import CLIFF_ORDERS, SHORT_BRANCH
 from .depth import Weight
 from .examination import Examination
-from .graph import PRODUCTS, Op, strongest_path, walk
+from .graph import PRODUCTS, Op, feeding_layer, strongest_path, walk
 from .tensors import log10_ratio
 
 
@@ -107,3 +107,16 @@ def layers_in_series(weights: list[Weight]) -> int:
             (behind.get(x, 0) for x in op.inputs), default=0
         )
     return max(behind.values())
+
+
+def branch_ends(ops: list[Op]) -> list[Op]:
+    """Return the last layer of each branch that is added back to where it forked."""
+    ends = []
+    for op in ops:
+        if op.name == "Add" and len(op.inputs) == 2:
+            branch, skip = sorted(op.inputs, key=lambda x: x.order)
+            while len(skip.consumers) == len(skip.inputs) == 1:
+                skip = skip.inputs[0]  # a skip may be scaled
+            if len(skip.consumers) > 1 and branch.leaf is None and skip.leaf is None:
+                ends.append(feeding_layer(branch))
+    return ends

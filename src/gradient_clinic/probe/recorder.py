@@ -33,9 +33,12 @@ def _hook(method: Callable[..., None]) -> Callable[..., None]:
 
     @wraps(method)
     def hook(self: "Recorder", *args: Any) -> None:
-        if threading.get_ident() == self._thread:
+        if not torch.compiler.is_compiling() and self._listens():
             with torch._C._DisableTorchDispatch(), torch._C.DisableTorchFunction():
-                method(self, *args)
+                try:
+                    method(self, *args)
+                except Exception as error:
+                    self._failed(error)
 
     return hook
 
@@ -47,12 +50,15 @@ class Recorder:
     that accumulates a gradient, and whether it is foreign to the model.
     """
 
+    counts_dead = False  # in every layer, and not only in those that are nearly all off
+
     def __init__(
         self,
         anatomy: Anatomy,
         keep_gradients: Collection[str] = (),
         check_every_edge: bool = False,
         on_leaf: Callable[[Any, bool], None] = lambda *_: None,
+        hooks_on_modules: bool = True,
     ) -> None:
         self.trace = Trace()
         self.ops: dict[Any, Op] = {}  # by autograd's node
@@ -61,6 +67,7 @@ class Recorder:
         self._keep_gradients = keep_gradients
         self._check_every_edge = check_every_edge
         self._on_leaf = on_leaf
+        self._hooks_on_modules = hooks_on_modules  # those would be saved with the model
         self._names = {id(p): name for name, p in anatomy.parameters.items()}
         self._thread: int | None = None
         self._running: list[nn.Module] = []
@@ -91,7 +98,8 @@ class Recorder:
         hold(every_module.register_module_forward_pre_hook(self._enter))
         hold(every_module.register_module_forward_hook(self._leave, always_call=True))
         # They run before a module's own hooks, whose work is that module's too.
-        self._hooked = {m for m in self._anatomy.module_names if m._forward_hooks}
+        if self._hooks_on_modules:
+            self._hooked = {m for m in self._anatomy.module_names if m._forward_hooks}
         for module in self._hooked:
             hold(module.register_forward_hook(self._leave_hooked, always_call=True))
         for name, parameter in self._anatomy.trainable.items():
@@ -148,6 +156,12 @@ class Recorder:
         self.ops = {}
         self._accumulators.clear()
         return trace
+
+    def _listens(self) -> bool:
+        return threading.get_ident() == self._thread
+
+    def _failed(self, error: Exception) -> None:
+        raise error
 
     # The forward pass
 
@@ -206,7 +220,11 @@ class Recorder:
         if not results and (arguments := self._ops_of(args)):
             self.trace.graph_ends.append((place, arguments, len(self.ops)))
         if not any(other in self._anatomy.module_names for other in self._running):
-            self._note_outputs(output)
+            self._finished(module, output)
+
+    def _finished(self, module: nn.Module, output: Any) -> None:
+        """An outermost module has returned."""
+        self._note_outputs(output)
 
     def _is_first_call(self, module: nn.Module) -> bool:
         name = self._anatomy.module_names.get(module)
@@ -330,6 +348,9 @@ class Recorder:
 
     @_hook
     def _arrive(self, op: Op, gradients: Gradients) -> None:
+        self._note_arrival(op, gradients)
+
+    def _note_arrival(self, op: Op, gradients: Gradients) -> None:
         if not self.in_backward:
             return
         if op.order < 0:
@@ -354,7 +375,13 @@ class Recorder:
             op.passes_finite = all(map(is_finite, tensors_in(leaving)))
         elif arriving[0] is not None:
             if op.name in slopes.WATCHED and leaving[0] is not None:
-                slopes.inspect(op, arriving[0], leaving[0], slopes.softmax_axis(node))
+                slopes.inspect(
+                    op,
+                    arriving[0],
+                    leaving[0],
+                    slopes.softmax_axis(node),
+                    self.counts_dead,
+                )
             if readings.is_readable(op):
                 readings.read(op, node, arriving[0])
 

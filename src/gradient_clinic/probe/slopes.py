@@ -33,7 +33,9 @@ def softmax_axis(node: Any) -> int:
     return axis - 2**64 if axis >= 2**63 else axis
 
 
-def inspect(op: Op, arriving: Tensor, leaving: Tensor, axis: int) -> None:
+def inspect(
+    op: Op, arriving: Tensor, leaving: Tensor, axis: int, count_dead: bool
+) -> None:
     """Note on `op` how much it blocks. `axis` is the one that a softmax sums over."""
     if arriving.shape != leaving.shape or op.size == 0 or not op.finite:
         return
@@ -49,7 +51,8 @@ def inspect(op: Op, arriving: Tensor, leaving: Tensor, axis: int) -> None:
     before, after = sample(arriving, _SAMPLE).abs(), sample(leaving, _SAMPLE).abs()
     if asked := int(before.count_nonzero()):
         op.flat_share = int((after < slope * before).count_nonzero()) / asked
-    if op.flat_share >= thresholds.STUCK_SHARE - 0.05:  # the margin covers sampling
+    # The margin covers sampling.
+    if count_dead or op.flat_share >= thresholds.STUCK_SHARE - 0.05:
         channels_first = feeding_layer(op).name in BATCH_NORMS | {"Convolution"}
         units = 1 if channels_first and arriving.ndim > 1 else -1
         op.narrow = (

@@ -4,7 +4,7 @@ from html import escape
 
 from ..findings import Diagnosis, Finding
 from . import plot, summary
-from .wording import LIMITS, chapter, location
+from .wording import chapter, location, when
 
 _MOST_TIME_PLOTS = 3
 _CELL = "padding:.15em .6em;border-bottom:1px solid #8884;text-align:"
@@ -29,6 +29,9 @@ def as_html(report: Diagnosis, whole: bool = False) -> str:
         f'<p style="font-size:1.15em;margin:0 0 .5em"><b>{summary.headline(report)}</b></p>'
     ]
     parts += map(_finding, report.findings)
+    if report.history and report.history[-1].gradient:
+        picture = plot.over_the_run(report.history, [f.step for f in report.findings])
+        parts.append(f'<div style="max-width:480px">{picture}</div>')
     if report.layers:
         panels = [plot.through_depth(report.layers)]
         most = None if whole else _MOST_TIME_PLOTS
@@ -48,7 +51,9 @@ def as_html(report: Diagnosis, whole: bool = False) -> str:
     ]
     if whole and report.layers:
         parts.append(_table(report, whole))
-    parts.append(f'<p style="margin:.5em 0 0;font-size:.85em">{escape(LIMITS)}</p>')
+    parts.append(
+        f'<p style="margin:.5em 0 0;font-size:.85em">{escape(summary.limits(report))}</p>'
+    )
     # The two classes stop MathJax from reading a $ in a module's name as mathematics.
     return (
         '<div class="gradient-clinic tex2jax_ignore mathjax_ignore" style="'
@@ -60,7 +65,8 @@ def as_html(report: Diagnosis, whole: bool = False) -> str:
 def _finding(finding: Finding) -> str:
     return (
         f'<p style="margin:0 0 .8em"><b>{escape(finding.kind.capitalize())}: '
-        f"{escape(finding.cause)}</b>, {location(finding.where, _code)}<br>"
+        f"{escape(finding.cause)}</b>, {location(finding.where, _code)}"
+        f"{when(finding.step)}<br>"
         f"{escape(finding.evidence)}<br><b>Fix.</b> {escape(finding.advice)}<br>"
         f"<b>Read.</b> {escape(chapter(finding.chapter))}</p>"
     )

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from html import escape
 
-from ..findings import Layer, Recurrence
+from ..findings import Layer, Moment, Recurrence
 from ..thresholds import ORDERS
 from .wording import count, number, place
 
@@ -16,6 +16,7 @@ _WIDTH, _HEIGHT = 320, 236
 _LEFT, _RIGHT, _TOP, _BOTTOM = 46, 308, 44, 196
 _SUPERSCRIPT = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 _MOST_MARKERS = 40
+_SHADED_ORDERS = 6
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,67 @@ def through_time(recurrence: Recurrence) -> str:
     )
     series = [_Series(name if len(name) < 24 else "…" + name[-22:], _DELTA, values)]
     return _chart("Gradient by time step", "Time step", series, description)
+
+
+def over_the_run(history: Sequence[Moment], alarms: Sequence[int | None]) -> str:
+    """A row for each layer and a column for each sample, darker where it gets more."""
+    names = list(history[-1].gradient)
+    names = names[:: math.ceil(len(names) / _MOST_MARKERS)]
+    last = max(history[-1].step, *(step or 0 for step in alarms), 1) * 1.04
+    # Against the start: one spike would leave the rest of the run blank.
+    largest = (max(moment.gradient.values(), default=0.0) for moment in history)
+    peak = next(filter(None, largest), 1.0)
+    height = (_BOTTOM - _TOP) / len(names)
+
+    def x(step: float) -> float:
+        return round(_LEFT + (_RIGHT - _LEFT) * step / last, 1)
+
+    def cell(left: float, top: float, width: float, high: float, share: float) -> str:
+        strength = max(1 + math.log10(share) / _SHADED_ORDERS, 0) if share > 0 else 0
+        return (
+            f'<rect x="{left}" y="{top:.3f}" width="{width:.1f}" height="{high:.3f}" '
+            f'fill="{_WEIGHT if share >= 100 else _DELTA}" '
+            f'opacity="{min(strength, 1):.2f}" shape-rendering="crispEdges"/>'
+        )
+
+    parts = [
+        _text(
+            0,
+            13,
+            "Gradient over the run (1 at the start)",
+            "start",
+            ' font-weight="bold"',
+        )
+    ]
+    keys = {"≥100": 100, "1": 1, "10⁻²": 1e-2, "10⁻⁴": 1e-4}
+    for index, (label, share) in enumerate(keys.items()):
+        parts.append(cell(_LEFT + 66 * index, 22, 12, 12, share))
+        parts.append(_text(_LEFT + 66 * index + 16, 33, label, "start"))
+    ends = [*(moment.step for moment in history[1:]), last]
+    for moment, end in zip(history, ends, strict=True):
+        left, width = x(moment.step), x(end) - x(moment.step)
+        for row, name in enumerate(names):
+            share = moment.gradient.get(name, 0.0) / peak
+            parts.append(cell(left, _BOTTOM - (row + 1) * height, width, height, share))
+    parts += [
+        f'<path d="M{x(step)} {_TOP - 4}V{_BOTTOM}" stroke="{BAD}" stroke-width="2"/>'
+        for step in alarms
+        if step is not None
+    ]
+    ticks = sorted({round(k * history[-1].step / 3) for k in range(4)})
+    parts += [_text(x(step) - 4, _BOTTOM + 17, f"{step:,}") for step in ticks]
+    parts += [
+        f'<path d="M{_LEFT} {_TOP}V{_BOTTOM}H{_RIGHT}V{_TOP}z" fill="none" '
+        'stroke="currentColor" opacity=".4"/>',
+        _text(_LEFT - 5, _TOP + 10, "last", "end"),
+        _text(_LEFT - 5, _BOTTOM, "first", "end"),
+        _text((_LEFT + _RIGHT) / 2, _HEIGHT - 5, "Update (a line marks a warning)"),
+    ]
+    return _svg(
+        parts,
+        f"The gradient of {count(len(names), 'layer')} over "
+        f"{count(history[-1].step, 'update')}, on a log scale. Blank is none.",
+    )
 
 
 def _chart(title: str, x_title: str, series: list[_Series], description: str) -> str:
@@ -117,6 +179,10 @@ def _chart(title: str, x_title: str, series: list[_Series], description: str) ->
             f'<path d="M{left} 29h21" {stroke}/>',
             _text(left + 26, 33, one.name, "start"),
         ]
+    return _svg(parts, description)
+
+
+def _svg(parts: list[str], description: str) -> str:
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {_WIDTH} {_HEIGHT}" role="img" '
         f'aria-label="{escape(description)}" font-size="13" fill="currentColor" '

@@ -1,11 +1,15 @@
 """The sentences and table rows that the text and HTML reports share."""
 
 from ..findings import Diagnosis
-from .wording import count, listing, number, place
+from .wording import LIMITS, RUN_LIMITS, count, listing, number, place
 
 HEADER = ("Weight", "Gradient at its output", "Weight gradient")
 CAPTION = "Sizes are relative to the gradient at the model's output."
 _MOST_ROWS = 8
+
+
+def limits(report: Diagnosis) -> str:
+    return RUN_LIMITS if report.history else LIMITS
 
 
 def headline(report: Diagnosis) -> str:

@@ -4,7 +4,7 @@ import textwrap
 
 from ..findings import Diagnosis, Finding
 from . import summary
-from .wording import LIMITS, chapter, location
+from .wording import chapter, location, when
 
 _WIDTH = 80
 _NAME_WIDTH = 38
@@ -19,11 +19,12 @@ def as_text(report: Diagnosis) -> str:
         )
     if remarks := summary.remarks(report):
         blocks.append("\n".join(_wrap(remark, "- ") for remark in remarks))
-    return "\n\n".join([*blocks, _wrap(LIMITS)])
+    return "\n\n".join([*blocks, _wrap(summary.limits(report))])
 
 
 def finding_as_text(finding: Finding) -> str:
     title = f"{finding.kind.upper()}: {finding.cause}, {location(finding.where)}"
+    title += when(finding.step)
     parts = {
         "Evidence": finding.evidence,
         "Fix": finding.advice,

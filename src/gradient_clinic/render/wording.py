@@ -43,6 +43,16 @@ LIMITS = (
 )
 
 
+RUN_LIMITS = (
+    "These are samples of gradients and updates. They cannot tell whether the data and the "
+    "labels are right, or whether the model generalizes."
+)
+
+
+def when(step: int | None) -> str:
+    return "" if step is None else f", step {step:,}"
+
+
 def place(name: str) -> str:
     return name or "(model)"
 
@@ -87,6 +97,14 @@ def every(names: Sequence[str]) -> str:
             parts += [*run[:2], "...", run[-1]] if len(run) > 4 else run
             start = end
     return ", ".join(parts)
+
+
+def modules(names: Sequence[str]) -> str:
+    """Like `every`, but a bare name such as 4.0 would read as a number."""
+    named = every(names)
+    if not named[0].isdigit():
+        return named
+    return f"module{'s' if len(names) > 1 else ''} {named}"
 
 
 def _gap(numbers: list[list[int]], index: int) -> list[int]:

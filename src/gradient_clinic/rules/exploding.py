@@ -7,8 +7,8 @@ from .. import causes
 from ..findings import Finding
 from ..probe.depth import Weight
 from ..probe.examination import Examination
-from ..probe.graph import BATCH_NORMS, Op, feeding_layer
-from ..probe.paths import Path
+from ..probe.graph import BATCH_NORMS
+from ..probe.paths import Path, branch_ends
 from ..render.wording import count, number
 from ..thresholds import BORDERLINE_ORDERS, ORDERS
 from .results import Result
@@ -56,7 +56,7 @@ def _grows_backward(exam: Examination, worst: Weight) -> Finding:
 
     later = [w for w in exam.weights if w.uses and w.uses[0].order < path.ops[0].order]
     depth = max(len(later), 1)
-    ends = _branch_ends(path)
+    ends = branch_ends(path.ops)
     if len(ends) >= depth / 8 and len(ends) > 2:
         gain = worst.delta / len(ends)
         where = path.module_of(ends[0])
@@ -81,16 +81,3 @@ def _grows_backward(exam: Examination, worst: Weight) -> Finding:
     return causes.LARGE_WEIGHTS.at(
         where, evidence, targets, initializer=initializer_for(stages)
     )
-
-
-def _branch_ends(path: Path) -> list[Op]:
-    """Return the last layer of each branch that is added back to where it forked."""
-    ends = []
-    for op in path.ops:
-        if op.name == "Add" and len(op.inputs) == 2:
-            branch, skip = sorted(op.inputs, key=lambda x: x.order)
-            while len(skip.consumers) == len(skip.inputs) == 1:
-                skip = skip.inputs[0]  # a skip may be scaled
-            if len(skip.consumers) > 1 and branch.leaf is None and skip.leaf is None:
-                ends.append(feeding_layer(branch))
-    return ends

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from torch import Tensor
@@ -56,6 +56,7 @@ class _Origin:
     evidence: str
     advice: str
     is_mask: bool = False
+    overflowed: bool = False
 
 
 class _Tracer(TorchFunctionMode):
@@ -110,7 +111,7 @@ class _Tracer(TorchFunctionMode):
         )
         is_mask = not has_nan and any(word in name for word in _MASKING)
         advice = _OVERFLOW if largest > 1e15 else _advice(name)
-        return _Origin(self._place(), evidence, advice, is_mask)
+        return _Origin(self._place(), evidence, advice, is_mask, largest > 1e15)
 
     def _origin_of(self, tensor: Tensor) -> _Origin:
         if tensor not in self._origins:
@@ -161,7 +162,8 @@ def find(exam: Examination) -> Iterator[Result]:
     else:
         unknown = _Origin(LOSS, f"The loss is {exam.trace.loss}.", _OVERFLOW)
         cause, origin = causes.NONFINITE_FORWARD, tracer.latest or unknown
-    yield cause.at(origin.where, origin.evidence, cure=origin.advice)
+    finding = cause.at(origin.where, origin.evidence, cure=origin.advice)
+    yield replace(finding, remedy="initialize") if origin.overflowed else finding
 
 
 def _backward_origin(exam: Examination, trace: Trace) -> _Origin:
@@ -189,7 +191,7 @@ def _backward_origin(exam: Examination, trace: Trace) -> _Origin:
             "The batch holds NaN or inf: fill those in before they enter the model. "
             + advice
         )
-    return _Origin(op.module, evidence, advice)
+    return _Origin(op.module, evidence, advice, overflowed=op.size > 1e30)
 
 
 def _advice(operation: str) -> str:

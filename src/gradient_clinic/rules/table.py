@@ -29,6 +29,7 @@ class Rule:
     find: Callable[[Examination], Iterator[Result]]
     reruns: bool = False  # it runs the model again, so it needs `exam.patient`
     finite: bool = True  # sizes mean nothing once a NaN has passed through
+    in_training: bool = False  # it needs no loss, and a trained model is held to it too
 
 
 RULES = (
@@ -37,10 +38,10 @@ RULES = (
     Rule(symmetry.find),
     Rule(wiring.find, reruns=True),
     Rule(time.find),
-    Rule(attention.find),
-    Rule(vanishing.find),
-    Rule(stuck.find),
-    Rule(exploding.find),
+    Rule(attention.find, in_training=True),
+    Rule(vanishing.find, in_training=True),
+    Rule(stuck.find, in_training=True),
+    Rule(exploding.find, in_training=True),
     Rule(precision.find),
     Rule(loss.find),
 )
@@ -53,6 +54,11 @@ def results_of(exam: Examination) -> list[Result]:
         if rule.finite == exam.finite and (exam.patient or not rule.reruns)
         for result in rule.find(exam)
     ]
+
+
+def in_training(exam: Examination) -> tuple[Finding, ...]:
+    rules = (rule for rule in RULES if rule.in_training)
+    return worst_first(exam, [result for rule in rules for result in rule.find(exam)])
 
 
 def worst_first(exam: Examination, results: list[Result]) -> tuple[Finding, ...]:

@@ -1,0 +1,197 @@
+"""Give a copy of a model new starting weights, and diagnose it again."""
+
+import copy
+import math
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from torch import Tensor, nn
+
+from .diagnosis import diagnose, report_on
+from .findings import Finding
+from .probe.anatomy import is_keras, owner
+from .probe.examination import Examination, examine
+from .probe.patient import Patient
+from .probe.tensors import rms
+from .remedies.plan import RECIPES, plan_for
+from .remedies.script import Plan, carry_out, code_for
+from .render.wording import modules
+from .report import Report
+
+_BY_WEIGHTS = (
+    "initialize",
+    "rescale",
+    "shrink branches",
+    "open gates",
+    "replace activations",
+)
+_ROUNDS = 3
+_LARGE_GAIN = 3.0  # twice He's
+_WIDESPREAD = 0.25  # of the layers
+_CLEARLY_MORE_EVEN = 0.3  # powers of ten
+
+
+@dataclass(frozen=True, repr=False)
+class Repair:
+    """What ``repair`` returns.
+
+    Attributes:
+        model: The repaired copy. If nothing helped, its weights are the original's.
+        changes: What was done, to which modules, and why; or why nothing was.
+        code: PyTorch that does the same to a model named ``model``.
+        before: The diagnosis of the original.
+        after: The diagnosis of the copy.
+    """
+
+    model: nn.Module
+    changes: tuple[str, ...]
+    code: str
+    before: Report
+    after: Report
+
+    @property
+    def fixed(self) -> bool:
+        """Whether the second diagnosis is healthy."""
+        return self.after.verdict == "healthy"
+
+    def __repr__(self) -> str:
+        state = "Fixed" if self.fixed else "Not fixed"
+        verdicts = f"{state}: {self.before.verdict} before, {self.after.verdict} after."
+        return "\n".join([verdicts, *(f"- {change}" for change in self.changes)])
+
+
+def repair(model: nn.Module, inputs: Any, loss: Callable[[Any], Tensor]) -> Repair:
+    """Return a copy of a model with starting weights that cure what ``diagnose`` finds.
+
+    Only the values of trainable parameters change, in as few layers as will do. A fault
+    in the code is reported and left. The arguments are those of ``diagnose``.
+
+    Raises:
+        TypeError: As ``diagnose`` does, and for a Keras model.
+    """
+    exam = examine(Patient(model, inputs, loss))
+    if is_keras(model):
+        raise TypeError(
+            "repair writes PyTorch. For Keras, follow the advice of diagnose."
+        )
+    original, before = exam.anatomy.model, report_on(exam)
+    copied = copy.deepcopy(original)
+
+    def trial(plan: Plan) -> Report:
+        copied.load_state_dict(original.state_dict())
+        carry_out(plan, copied)
+        return diagnose(copied, inputs, loss)
+
+    plan, after = Plan(), before
+    findings = _curable(before)
+    for round_ in range(_ROUNDS if findings else 0):
+        redrawn = _modules(exam, _targets(findings, redraw=True))
+        rescaled = _modules(exam, _targets(findings, redraw=False))
+        # One fault can hide another. If they are widespread, at last try every layer;
+        # if not, the others may hold what they have learned.
+        everything = _modules(exam, [""])
+        suspects = {*redrawn, *rescaled, *_too_large(exam)}
+        is_widespread = len(suspects) >= _WIDESPREAD * len(everything)
+        whole = before.verdict == "nonfinite" or (
+            round_ == _ROUNDS - 1 and is_widespread
+        )
+        redrawn = everything if whole else redrawn
+        best: tuple[Plan, Report] | None = None
+        for recipe in RECIPES:
+            candidate = plan_for(exam, redrawn, rescaled, recipe)
+            report = trial(candidate)
+            if best is None or _is_better(report, best[1]):
+                best = candidate, report
+        assert best
+        if _faults(best[1]) < _faults(after):
+            plan, after = best
+        if whole or not (more := _curable(best[1])):
+            break
+        findings += more
+
+    copied.load_state_dict(original.state_dict())
+    carry_out(plan, copied)
+    changes = _changes(plan, findings) + _what_remains(after, tried=bool(findings))
+    return Repair(copied, tuple(changes), code_for(plan), before, after)
+
+
+def _curable(report: Report) -> list[Finding]:
+    """New weights could hide a worse fault in the code, or in the data."""
+    first = report.findings[0] if report.verdict != "healthy" else None
+    if first is None or first.remedy not in _BY_WEIGHTS:
+        return []
+    return [finding for finding in report.findings if finding.remedy in _BY_WEIGHTS]
+
+
+def _targets(findings: list[Finding], redraw: bool) -> list[str]:
+    """A layer that only has the wrong size keeps its direction, which may be learned."""
+    return [t for f in findings if (f.remedy != "rescale") == redraw for t in f.targets]
+
+
+def _modules(exam: Examination, targets: Iterable[str]) -> list[str]:
+    """Return the targets that have weights, and the layers inside the others."""
+    anatomy, chosen = exam.anatomy, set(targets)
+    inside = tuple(
+        f"{t}." if t else "" for t in chosen if not anatomy.has_weights(t) or not t
+    )
+    return [
+        name
+        for name in anatomy.modules
+        if anatomy.has_weights(name) and (name in chosen or name.startswith(inside))
+    ]
+
+
+def _too_large(exam: Examination) -> list[str]:
+    """Return the layers whose weights are far larger than any initializer's."""
+    return [
+        weight.module
+        for weight in exam.weights
+        if rms(weight.values) * math.sqrt(exam.anatomy.fan_in(weight.name))
+        > _LARGE_GAIN
+    ]
+
+
+def _faults(report: Report) -> float:
+    return math.inf if report.verdict == "nonfinite" else len(report.findings)
+
+
+def _is_better(report: Report, other: Report) -> bool:
+    if _faults(report) != _faults(other):
+        return _faults(report) < _faults(other)
+    return _unevenness(report) < _unevenness(other) - _CLEARLY_MORE_EVEN
+
+
+def _unevenness(report: Report) -> float:
+    """How far the gradient strays between the first layers and the last."""
+    sizes = [layer.log10_delta for layer in report.layers]
+    if not sizes or None in sizes:
+        return math.inf
+    part = max(len(sizes) // 4, 1)
+    known = [size or 0.0 for size in sizes]
+    return abs(max(known[:part]) - max(known[-part - 1 :]))
+
+
+def _changes(plan: Plan, findings: list[Finding]) -> list[str]:
+    why = ", ".join(dict.fromkeys(finding.cause for finding in findings))
+    deeds = (
+        (plan.gains, "Drew orthogonal weights, scaled on this batch"),
+        (plan.factors, "Rescaled the weights"),
+        (plan.constants, "Reset biases to zero, and any normalization's weight to one"),
+        (plan.centres, "Set the biases to cancel the mean input"),
+        (plan.gates, "Opened the gate that keeps the state"),
+    )
+    return [
+        f"{deed}, in {modules(list(dict.fromkeys(map(owner, table))))} (for: {why})."
+        for table, deed in deeds
+        if table
+    ]
+
+
+def _what_remains(after: Report, tried: bool) -> list[str]:
+    reason = "New weights did not cure" if tried else "Starting weights cannot cure"
+    return [
+        f"{reason} this: {finding.cause}. {finding.evidence} {finding.advice}"
+        for finding in after.findings
+        if finding.kind != "warning"
+    ]

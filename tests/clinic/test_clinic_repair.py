@@ -1,0 +1,95 @@
+import copy
+
+import pytest
+import starts
+import torch
+from clinic_cases.parts import (
+    CLASSES,
+    WIDTH,
+    apply,
+    chain,
+    classify,
+    dense,
+    head,
+    linear,
+    mlp,
+    repeat,
+    table,
+)
+from torch import nn
+
+from gradient_clinic import diagnose, repair
+
+
+def changed(model, other):
+    theirs = other.state_dict()
+    return {n for n, v in model.state_dict().items() if not torch.equal(v, theirs[n])}
+
+
+@pytest.mark.parametrize("name", starts.STARTS)
+def test_the_copy_is_healthy_and_the_code_cures_a_fresh_model(name):
+    build = starts.STARTS[name][0]
+    model = build()
+    original, state = copy.deepcopy(model), torch.get_rng_state()
+    fix = repair(model, *starts.batch())
+    assert (fix.before.verdict == "healthy", fix.fixed) == (False, True)
+    assert not changed(model, original)
+    assert torch.equal(torch.get_rng_state(), state)
+    assert fix.model.state_dict().keys() == model.state_dict().keys()
+    fresh = build()
+    exec(fix.code, {"model": fresh})
+    assert diagnose(fresh, *starts.batch()).verdict == "healthy"
+
+
+@pytest.mark.parametrize(
+    "name", ["ReLU, default", "sigmoid, default", "tanh, constant"]
+)
+def test_it_trains_about_as_well_as_an_experts_fix(name):
+    build, expert, optimizer = starts.STARTS[name]
+    model = build()
+    ours, broken, best = (
+        starts.accuracy_after_training(start, optimizer)
+        for start in (repair(model, *starts.batch()).model, model, expert(build()))
+    )
+    assert broken < best - 0.1 < ours
+
+
+def test_a_healthy_model_comes_back_unchanged():
+    model = mlp()
+    fix = repair(model, table(), classify)
+    assert (fix.fixed, fix.changes, fix.code) == (True, (), "")
+    assert fix.model is not model
+    assert not changed(fix.model, model)
+
+
+@pytest.mark.parametrize("fault", [apply(torch.detach), nn.Softmax(-1)])
+def test_a_fault_in_the_code_is_reported_and_left(fault):
+    model = chain(body=mlp(), fault=fault)
+    fix = repair(model, table(), classify)
+    assert (fix.fixed, fix.code, changed(fix.model, model)) == (False, "", set())
+    assert "cannot cure" in str(fix)
+
+
+def test_a_factor_that_no_weight_holds_is_not_called_fixed():
+    model = chain(body=dense(), dim=apply(lambda x: 1e-9 * x), head=head())
+    fix = repair(model, table(), classify)
+    assert (fix.fixed, changed(fix.model, model)) == (False, set())
+    assert "did not cure" in str(fix)
+
+
+def test_a_backbone_survives_a_bad_head():
+    model = chain(backbone=repeat(3, dense), head=linear(WIDTH, CLASSES, std=100.0))
+    fix = repair(model, table(), classify)
+    assert fix.fixed
+    assert changed(fix.model, model) == {"head.weight"}
+    assert "head" in fix.changes[0]
+
+
+def test_weights_that_overflow():
+    fix = repair(mlp(30, std=30.0), table(), classify)
+    assert (fix.before.verdict, fix.fixed) == ("nonfinite", True)
+
+
+def test_module_names_stay_text_in_the_code():
+    name = "x': print(1 / 0), '\"\n"
+    assert repair(chain(**{name: mlp(std=1e-3)}), table(), classify).fixed
