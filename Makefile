@@ -3,6 +3,7 @@ PORT ?= 8000
 BIN := .venv/bin
 INSTALLED := .venv/installed
 WEB_INSTALLED := .venv/web-installed
+TEST_LIBRARIES := .venv/installed-for-tests
 
 .PHONY: book page preview lab web test lint bench mutants seeds released binder
 
@@ -29,7 +30,7 @@ lint: $(INSTALLED) $(WEB_INSTALLED)
 	npm --prefix web run lint
 	node web/build.js $(BIN)/python --check
 
-test: lint book  ## Lint, build the book, and run the unit and browser tests
+test: lint book $(TEST_LIBRARIES)  ## Lint, build the book, and run the unit and browser tests
 	npm --prefix web test
 	command -v chromium || command -v chromium-browser || $(BIN)/playwright install chromium
 	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist worksteal
@@ -59,4 +60,8 @@ $(INSTALLED): requirements.txt pyproject.toml
 $(WEB_INSTALLED): $(INSTALLED) web/requirements.txt web/package-lock.json
 	$(BIN)/pip install --quiet -r web/requirements.txt
 	npm --prefix web ci --ignore-scripts
+	touch $@
+
+$(TEST_LIBRARIES): requirements-test.txt $(INSTALLED)
+	$(BIN)/pip install --quiet -r requirements.txt -r requirements-test.txt
 	touch $@

@@ -4,10 +4,40 @@ from dataclasses import dataclass
 from typing import Literal
 
 Verdict = Literal[
-    "nonfinite", "symmetric", "disconnected", "exploding", "vanishing", "healthy"
+    "nonfinite",
+    "symmetric",
+    "disconnected",
+    "exploding",
+    "vanishing",
+    "mismatched",
+    "oversized",
+    "stalled",
+    "unmeasured",
+    "healthy",
 ]
 Kind = Literal[
-    "nonfinite", "symmetric", "disconnected", "exploding", "vanishing", "warning"
+    "nonfinite",
+    "symmetric",
+    "disconnected",
+    "exploding",
+    "vanishing",
+    "mismatched",
+    "oversized",
+    "stalled",
+    "unmeasured",
+    "warning",
+]
+Remedy = Literal[
+    "initialize",
+    "rescale",
+    "shrink branches",
+    "open gates",
+    "replace activations",
+    "add skips",
+    "standardize inputs",
+    "scale loss",
+    "tune optimizer",
+    "edit code",
 ]
 
 
@@ -23,6 +53,9 @@ class Finding:
         evidence: What was measured.
         advice: What to change.
         chapter: The page of the book that explains it, such as ``"initialization"``.
+        targets: Every module that the advice applies to.
+        remedy: The kind of change, such as ``"initialize"`` or ``"edit code"``.
+        step: From ``watch``, the number of updates before it was seen.
     """
 
     kind: Kind
@@ -31,6 +64,9 @@ class Finding:
     evidence: str
     advice: str
     chapter: str
+    targets: tuple[str, ...] = ()
+    remedy: Remedy = "edit code"
+    step: int | None = None
 
 
 @dataclass(frozen=True)
@@ -69,6 +105,24 @@ class Recurrence:
     log10_gradient: tuple[float | None, ...]
 
 
+@dataclass(frozen=True)
+class Moment:
+    """One sample of a watched run.
+
+    Attributes:
+        step: The number of updates before it.
+        gradient: For each weight, the RMS of the gradient that the optimizer used.
+        update: For each weight, the size of its update as a share of its own.
+        dead: For each layer before a ReLU or the like, the share of its units that
+            were off for the whole batch.
+    """
+
+    step: int
+    gradient: dict[str, float]
+    update: dict[str, float]
+    dead: dict[str, float]
+
+
 @dataclass(frozen=True, repr=False)
 class Diagnosis:
     """The fields of a ``Report``, which documents them."""
@@ -80,3 +134,4 @@ class Diagnosis:
     frozen: tuple[str, ...]
     unused: tuple[str, ...]
     notes: tuple[str, ...]
+    history: tuple[Moment, ...] = ()

@@ -1,6 +1,5 @@
 """Read an activation's slopes from the gradients on either side of it."""
 
-import math
 from typing import Any
 
 import torch
@@ -16,7 +15,7 @@ from .graph import (
     Op,
     feeding_layer,
 )
-from .tensors import norm
+from .tensors import norm, sample
 
 WATCHED = RECTIFIERS | SQUASHERS | SOFTMAXES | NORMS
 
@@ -34,7 +33,9 @@ def softmax_axis(node: Any) -> int:
     return axis - 2**64 if axis >= 2**63 else axis
 
 
-def inspect(op: Op, arriving: Tensor, leaving: Tensor, axis: int) -> None:
+def inspect(
+    op: Op, arriving: Tensor, leaving: Tensor, axis: int, count_dead: bool
+) -> None:
     """Note on `op` how much it blocks. `axis` is the one that a softmax sums over."""
     if arriving.shape != leaving.shape or op.size == 0 or not op.finite:
         return
@@ -47,25 +48,17 @@ def inspect(op: Op, arriving: Tensor, leaving: Tensor, axis: int) -> None:
             op.constant = alone or bool(arriving.amax() == arriving.amin())
         return
     slope = thresholds.FLAT_SLOPE * _STEEPEST.get(op.name, 1.0)
-    before, after = _sample(arriving), _sample(leaving)
+    before, after = sample(arriving, _SAMPLE).abs(), sample(leaving, _SAMPLE).abs()
     if asked := int(before.count_nonzero()):
         op.flat_share = int((after < slope * before).count_nonzero()) / asked
-    if op.flat_share >= thresholds.STUCK_SHARE - 0.05:  # the margin covers sampling
+    # The margin covers sampling.
+    if count_dead or op.flat_share >= thresholds.STUCK_SHARE - 0.05:
         channels_first = feeding_layer(op).name in BATCH_NORMS | {"Convolution"}
         units = 1 if channels_first and arriving.ndim > 1 else -1
         op.narrow = (
             op.name in RECTIFIERS and arriving.shape[units] < thresholds.NARROW_UNITS
         )
         op.dead_share = _dead_share(arriving, leaving, slope, units)
-
-
-def _sample(gradient: Tensor) -> Tensor:
-    """Return evenly spread magnitudes, with a stride that lines up with no axis."""
-    count = gradient.numel()
-    stride = max(count // _SAMPLE, 1)
-    while math.gcd(stride, count) > 1:
-        stride += 1
-    return gradient.take(torch.arange(0, count, stride, device=gradient.device)).abs()
 
 
 def _dead_share(arriving: Tensor, leaving: Tensor, slope: float, axis: int) -> float:
