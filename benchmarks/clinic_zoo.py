@@ -26,7 +26,7 @@ def record_harm():
     for name in architectures.ARCHITECTURES:
         table[name] = {f: trials.harm(name, f) for f in trials.faults_for(name)}
         print(name, table[name], flush=True)
-    trials.HARM.write_text(json.dumps(table, indent=1) + "\n")
+    trials.HARM.write_text(json.dumps(table, indent=1) + "\n", encoding="utf-8")
 
 
 def summary(report):

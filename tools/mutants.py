@@ -5,7 +5,7 @@ import tomllib
 
 from scratch_book import ROOT, build, false_claim, run_all
 
-MUTANTS = tomllib.loads((ROOT / "tools/mutants.toml").read_text())
+MUTANTS = tomllib.loads((ROOT / "tools/mutants.toml").read_text(encoding="utf-8"))
 
 
 def trial(name):
@@ -13,7 +13,10 @@ def trial(name):
 
     def plant(copy):
         path = copy / "src" / mutant["file"]
-        path.write_text(path.read_text().replace(mutant["old"], mutant["new"]))
+        path.write_text(
+            path.read_text(encoding="utf-8").replace(mutant["old"], mutant["new"]),
+            encoding="utf-8",
+        )
 
     result = build(mutant["page"], edit=plant)
     if sentence := false_claim(result):

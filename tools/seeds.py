@@ -19,7 +19,9 @@ def trial(case):
 
 if __name__ == "__main__":
     sources = [*ROOT.glob("chapters/*.md"), *ROOT.glob("notebooks/*.ipynb")]
-    random = sorted(path.stem for path in sources if "SEED" in path.read_text())
+    random = sorted(
+        path.stem for path in sources if "SEED" in path.read_text(encoding="utf-8")
+    )
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("pages", nargs="*", default=random, metavar="PAGE")
     run_all(trial, list(itertools.product(parser.parse_args().pages, SEEDS)))

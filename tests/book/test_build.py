@@ -64,7 +64,7 @@ class TinyBook:
         return result.stderr
 
     def read(self, path):
-        return (self.root / "_build" / path).read_text()
+        return (self.root / "_build" / path).read_text(encoding="utf-8")
 
 
 @pytest.fixture

@@ -1,5 +1,6 @@
 """What holds for the stored notebooks and the package, before anything is built."""
 
+import ast
 import re
 import tomllib
 from pathlib import Path
@@ -37,7 +38,11 @@ def test_every_exercise_is_on_a_page():
 
 def test_binder_pins_the_versions_that_the_book_is_built_with():
     def pins(path):
-        return set(re.findall(r"^[\w-]+==[\w.]+", path.read_text(), re.MULTILINE))
+        return set(
+            re.findall(
+                r"^[\w-]+==[\w.]+", path.read_text(encoding="utf-8"), re.MULTILINE
+            )
+        )
 
     binder = pins(ROOT / "binder/requirements.txt")
     assert binder
@@ -46,8 +51,18 @@ def test_binder_pins_the_versions_that_the_book_is_built_with():
 
 def test_each_mutant_still_fits_the_source():
     for name, mutant in tomllib.loads(
-        (ROOT / "tools/mutants.toml").read_text()
+        (ROOT / "tools/mutants.toml").read_text(encoding="utf-8")
     ).items():
-        source = (ROOT / "src" / mutant["file"]).read_text()
+        source = (ROOT / "src" / mutant["file"]).read_text(encoding="utf-8")
         assert source.count(mutant["old"]) == 1, name
         assert list(ROOT.glob(f"*/{mutant['page']}.*")), name
+
+
+def test_no_tool_reads_or_writes_text_in_the_machines_own_encoding():
+    for folder in ("src", "tools", "benchmarks"):
+        for path in (ROOT / folder).rglob("*.py"):
+            for node in ast.walk(ast.parse(path.read_bytes())):
+                method = getattr(getattr(node, "func", None), "attr", "")
+                if method in ("read_text", "write_text"):
+                    given = [keyword.arg for keyword in node.keywords]
+                    assert "encoding" in given, f"{path}:{node.lineno}"

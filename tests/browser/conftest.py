@@ -12,7 +12,7 @@ from playwright.sync_api import expect, sync_playwright
 ROOT = Path(__file__).parents[2]
 SITE = ROOT / os.environ.get("BOOK_SITE", "_build/html")
 SITE_URL = f"{SITE.as_uri()}/"
-CONTENTS = yaml.safe_load((ROOT / "_toc.yml").read_text())
+CONTENTS = yaml.safe_load((ROOT / "_toc.yml").read_text(encoding="utf-8"))
 PAGES = [CONTENTS["root"]] + [
     chapter["file"] for part in CONTENTS["parts"] for chapter in part["chapters"]
 ]

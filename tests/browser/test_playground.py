@@ -75,7 +75,7 @@ def copied(lab, label):
 def saved(lab):
     with lab.page.expect_download() as download:
         press(lab, "Save run")
-    return json.loads(download.value.path().read_text())
+    return json.loads(download.value.path().read_text(encoding="utf-8"))
 
 
 def test_a_released_link_shows_its_network_and_its_pin_and_waits(reader):
@@ -157,7 +157,7 @@ def test_a_copied_link_gives_the_same_run_and_the_manual_replays_it(
     lab = open_at(reader, f"?{run['address']}")
     assert saved(lab) | {"seconds": 0} == run | {"seconds": 0}
 
-    (tmp_path / "network.py").write_text(copied(lab, "Copy code"))
+    (tmp_path / "network.py").write_text(copied(lab, "Copy code"), encoding="utf-8")
     (tmp_path / "run.json").write_text(json.dumps(run))
     replay = reader.page.locator("#the-code-is-the-network pre").first.inner_text()
     printed = subprocess.check_output([sys.executable, "-c", replay], cwd=tmp_path)

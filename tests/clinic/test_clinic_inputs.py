@@ -190,6 +190,7 @@ def test_packed_sequences_are_measured_from_each_ones_own_end(longest, verdict):
     assert (report.verdict, report.recurrences[0].steps) == (verdict, longest)
 
 
+@pytest.mark.skipif(not hasattr(torch.jit, "script"), reason="TorchScript is gone")
 @HEALTHY_AND_NOT
 def test_a_scripted_model(activation, verdict):
     with warnings.catch_warnings(action="ignore"):  # TorchScript is deprecated

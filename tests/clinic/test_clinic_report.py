@@ -115,7 +115,9 @@ def test_frozen_and_unused_parameters_are_listed_and_are_no_fault():
 
 @pytest.mark.parametrize("name", CHAPTERS)
 def test_each_chapter_is_in_the_book(name):
-    assert CHAPTERS[name][1] in (Path(__file__).parents[2] / "_toc.yml").read_text()
+    assert CHAPTERS[name][1] in (Path(__file__).parents[2] / "_toc.yml").read_text(
+        encoding="utf-8"
+    )
 
 
 @pytest.mark.parametrize(

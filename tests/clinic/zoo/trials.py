@@ -87,7 +87,7 @@ def faults_for(name):
 
 
 def harmful(names):
-    table = json.loads(HARM.read_text())
+    table = json.loads(HARM.read_text(encoding="utf-8"))
     return [(n, fault) for n in names for fault, run in table[n].items() if run]
 
 
