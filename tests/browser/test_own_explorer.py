@@ -7,12 +7,12 @@ from playwright.sync_api import expect
 from helpers.explorer import Frame, Slider, bundle
 from helpers.explorer.declaration import Explorer
 from helpers.explorer.static import to_html
-from helpers.figures import line, plot
+from helpers.figures import Axis, line, plot
 
 
 def view(slope):
     return Frame(
-        [plot("Line", [line([0, 1], [0, slope])], "x", "y")], f"at {slope}"
+        [plot("Line", [line([0, 1], [0, slope])], "x", Axis("y", 0, 3))], f"at {slope}"
     ).spec
 
 
