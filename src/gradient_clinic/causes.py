@@ -398,7 +398,7 @@ RATE_TOO_HIGH = Cause(
     "rate too high",
     _PAGE,
     "tune optimizer",
-    "Go back to the last checkpoint, divide the learning rate by ten, and warm it up.",
+    "Go back to the last checkpoint, divide the learning rate by ten or more, and warm it up.",
 )
 NEVER_ZEROED = Cause(
     "exploding",

@@ -143,7 +143,7 @@ def test_a_copied_link_gives_the_same_run_and_the_manual_replays_it(
     lab.get_by_label("Normalization").select_option("Batch")
     lab.get_by_text("More settings").click()
     type_in(lab, "Seed", 7)
-    type_in(lab, "Pause at step (0: never)", 25)
+    type_in(lab, "Pause at update (0: never)", 25)
     press(lab, "Step")
     press(lab, "Train")
     at_step(lab, 25)
@@ -258,7 +258,7 @@ def test_a_refused_value_loses_nothing_and_an_overflow_says_where(reader):
     at_step(lab, 5)
 
     lab = open_at(reader, "?init=normal&depth=100&steps=5", "overflowed")
-    shows(lab, re.compile(r"step 1: the signal overflowed float32 in layer 5\d"))
+    shows(lab, re.compile(r"update 1: the signal overflowed float32 in layer 5\d"))
     expect(lab.locator(".lab-edge")).to_have_count(1)
     lab.get_by_label("Initializer").select_option("PyTorch default")
     shows(rests(lab), "too small for float32")

@@ -204,7 +204,7 @@ def test_a_run_stops_at_the_update_at_which_pytorch_overflows(
     found = engine("run", f"{address}&steps=20")
     saved, done = found["saved"], found["step"]
     assert found["failure"].startswith(
-        f"Stopped at step {done + 1}: the {what} overflowed"
+        f"Stopped at update {done + 1}: the {what} overflowed"
     )
     assert re.search(r"in (layer \d+|time step \d+|the head)\.$", found["failure"])
     assert np.isfinite([*flat(saved["final"]), *saved["loss"]]).all()

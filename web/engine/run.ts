@@ -104,7 +104,7 @@ export class Run {
       work();
     } catch (error) {
       if (!(error instanceof Overflow) || !this.reading) throw error;
-      this.failure ||= `Stopped at step ${this.step + 1}: ${error.message}.`;
+      this.failure ||= `Stopped at update ${this.step + 1}: ${error.message}.`;
     }
   }
 

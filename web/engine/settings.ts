@@ -107,7 +107,7 @@ export const LABELS: Record<Name, string> = {
   batch: "Batch",
   clip: "Clip at (0: never)",
   seed: "Seed",
-  steps: "Pause at step (0: never)",
+  steps: "Pause at update (0: never)",
 };
 
 export const isChoice = (name: Name): name is keyof typeof CHOICES => name in CHOICES;

@@ -143,7 +143,7 @@ export function judge({ steps }: Challenge, report?: Report) {
   if (passed)
     return {
       outcome: "solved",
-      words: `✓ Solved: ${percent(passed.accuracy)} at step ${count(passed.step)}.`,
+      words: `✓ Solved: ${percent(passed.accuracy)} at update ${count(passed.step)}.`,
     };
   if (report?.failure)
     return { outcome: "failed", words: "Not solved: it overflowed. Change something." };

@@ -82,7 +82,7 @@ function profile(
   pick: (reading: Reading) => number[],
 ): Chart {
   const [{ theory, settings }] = entries;
-  const name = !isDeep(entries) && isGated(settings) ? "forget gate alone" : "theory, step 0";
+  const name = !isDeep(entries) && isGated(settings) ? "forget gate alone" : "theory, untrained";
   const expected: Curve = {
     name,
     color: "theory",
@@ -109,7 +109,7 @@ export function movedChart(entries: Entry[]): Chart {
   const floored = ({ moved }: Reading) => moved.map((size) => Math.max(size, y.low));
   if (isDeep(entries)) {
     const curves = measured(entries, "weights", ({ reading }) => along(entries, floored(reading)));
-    return { x: placeAxis(entries), y, label: "Change ÷ first size, by layer", curves };
+    return { x: placeAxis(entries), y, label: "Change ÷ starting size, by layer", curves };
   }
   const curves = measured(entries, "weights", ({ reading }) => ({
     x: [...TENSORS.keys()],
@@ -119,7 +119,7 @@ export function movedChart(entries: Entry[]): Chart {
   return {
     x,
     y,
-    label: "Change ÷ first size",
+    label: "Change ÷ starting size",
     curves: curves.map((curve) => ({ ...curve, dots: true })),
   };
 }

@@ -74,7 +74,7 @@ export class Chooser {
 
   private describe(challenge: Challenge): void {
     const { title, level, story, steps, solution, why } = challenge;
-    const task = ` ${story} Reach 90% within ${count(steps)} updates, by the controls under the plots.`;
+    const task = ` ${story} Reach 90% within ${count(steps)} updates, using the controls below.`;
     const use = () => this.go({ settings: { ...startOf(challenge), ...solution }, challenge });
     this.card.replaceChildren(
       element("p", "", element("strong", "", `${title} (${level}).`), task),

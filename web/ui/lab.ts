@@ -249,7 +249,7 @@ export class Lab {
     this.train.disabled = this.step.disabled =
       Boolean(trainer.error) || overflowed || step >= MOST_STEPS;
     this.save.disabled = !reports.length;
-    setText(this.status, `Step ${count(step)}${step >= MOST_STEPS ? ", the last" : ""}`);
+    setText(this.status, `Update ${count(step)}${step >= MOST_STEPS ? ", the last" : ""}`);
     setText(this.notice, [...this.notes, trainer.error].join(" ").trim());
     showState(this.figure.root, trainer);
   }

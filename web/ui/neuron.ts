@@ -30,7 +30,7 @@ const WEIGHTS: Axis = {
   ],
 };
 const KNOBS = {
-  w: ["Weight w", between(0.5, 2.5, 0.05)],
+  w: ["Starting w", between(0.5, 2.5, 0.05)],
   pulse: ["Pulse", between(0.1, 2, 0.1)],
   noise: ["Noise", between(0, 0.6, 0.05)],
   lag: ["Length to learn", between(5, 100, 5)],

@@ -62,12 +62,12 @@ export function race(figure: Figure): { trainer: Trainer } {
     setText(train, running ? "Pause" : isOver() ? "Again" : "Train both");
     train.disabled = Boolean(error);
     setText(notice, error);
-    setText(status, `Step ${count(trainer.step)}`);
+    setText(status, `Update ${count(trainer.step)}`);
     pictures.forEach((picture, i) =>
       picture.show(names[i], networks[i], reports[i]?.reading, waitingWords(trainer)),
     );
     plots[0].show("How far the weights have moved", movedChart(entries));
-    plots[1].show("Held-out digits read rightly", accuracyChart(entries, steps));
+    plots[1].show("Accuracy on held-out digits", accuracyChart(entries, steps));
     const progress = entries.map(({ name, settings, report }) =>
       report?.step
         ? `${name}: ${percent(accuracyOf(report))} right. ${report.failure || describeProgress(settings, report)}`

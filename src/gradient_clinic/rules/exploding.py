@@ -73,7 +73,7 @@ def _grows_backward(exam: Examination, worst: Weight) -> Finding:
     where = path.module_of(max(stages, key=lambda stage: stage.change).layer)
     evidence = (
         f"The gradient grows by a factor of about {10**gain:.3g} per layer over "
-        f"{count(len(stages), 'layer')}, and most here. It is {size}."
+        f"{count(len(stages), 'layer')}, most of all at this module. It is {size}."
     )
     if sum(op.name in BATCH_NORMS for op in path.ops) >= depth / 2:
         return causes.STACKED_BATCH_NORM.at(where, evidence, path.modules_along(stages))

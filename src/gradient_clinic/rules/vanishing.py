@@ -201,7 +201,7 @@ def _gradual(exam: Examination, path: Path, weakest: Weight) -> Finding:
     where = path.module_of(min(stages, key=lambda stage: stage.change).layer)
     evidence = (
         f"The gradient shrinks by a factor of about {10 ** (lost / len(stages)):.2g} per "
-        f"layer over {count(len(stages), 'layer')}, and most here. At "
+        f"layer over {count(len(stages), 'layer')}, most of all at this module. At "
         f"{weakest.name} it is {number(weakest.level)} of the output's."
     )
     squashed = sum(
