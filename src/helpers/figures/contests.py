@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from helpers.figures.axis import Axis
 from helpers.figures.layers import ACCURACY, diverged
-from helpers.figures.marks import dots, hline, label, line, vline
+from helpers.figures.marks import Mark, dots, hline, label, line, vline
 from helpers.figures.panel import Panel
 from helpers.figures.text import power_of_ten
 from helpers.numerics import Floats
@@ -87,6 +87,14 @@ def rates_panel(
     return Panel("At every learning rate", across, _STRETCHED, marks + crosses)
 
 
+def _row_note(seeds: Floats, y: float, text: str) -> Mark:
+    """Words in the first gap between a row's seeds that has room for them."""
+    letter = (_STRETCHED.high - _STRETCHED.low) / 45
+    places = np.sort([_stretched(_CHANCE), *seeds, _STRETCHED.high])
+    room = np.minimum(np.diff(places), letter * (len(text) + 2))
+    return label(places[room.argmax()] + letter, y, text, anchor="left")
+
+
 def seeds_panel(
     runs: Mapping[str, History], palette: Sequence[str], rate: int | None = None
 ) -> Panel:
@@ -103,9 +111,7 @@ def seeds_panel(
         if lost.any():
             marks.append(diverged(x[lost], y[lost]))
             notes.append(f"{lost.sum()} of {len(lost)} diverged")
-        places = np.sort([_STRETCHED.low, *x, _STRETCHED.high])
-        widest = np.diff(places).argmax()
-        marks.append(label(places[widest : widest + 2].mean(), -row, ", ".join(notes)))
+        marks.append(_row_note(x, -row, ", ".join(notes)))
     names = {float(-row): name for row, name in enumerate(runs)}
     rows = Axis("", 0.4 - len(runs), 0.6, ticks=names, scale="ticks")
     title = "Each at its own best rate" if rate is None else "All at one rate"
