@@ -238,16 +238,16 @@ def test_a_damaged_address_gives_the_default_and_a_notice(reader, query, mention
 
 def test_back_returns_to_the_setting_that_the_address_names(reader):
     lab = open_at(reader, f"{QUICK})")
-    shows(lab, "Tanh, Xavier, 4 layers.")
+    shows(lab, "Tanh, Xavier, 4 layers, 16 wide.")
     press(lab, "Step")
     reader.page.locator("article section .headerlink").last.dispatch_event("click")
     at_step(lab, 1)  # A heading does not restart the run.
     lab.get_by_label("Activation").select_option("ReLU")
     expect(reader.page).to_have_url(re.compile("activation=relu"))
     reader.page.go_back()
-    shows(lab, "Tanh, Xavier, 4 layers.")
+    shows(lab, "Tanh, Xavier, 4 layers")
     reader.page.go_forward()
-    shows(lab, "ReLU, Xavier, 4 layers.")
+    shows(lab, "ReLU, Xavier, 4 layers")
 
 
 def test_a_refused_value_loses_nothing_and_an_overflow_says_where(reader):

@@ -55,10 +55,9 @@ def test_a_finger_moves_a_slider_and_picks_a_choice(new_reader):
     reader.visit(CHAPTER)
     explorer = reader.explorers()[0]
     caption = explorer.locator(".vg-caption")
-    for target, where in (
-        (explorer.locator("input[type=range]").first, {"x": 280, "y": 16}),
-        (explorer.locator("input[type=radio]:not(:checked)").first, {"x": 9, "y": 9}),
-    ):
+    for kind in ("input[type=range]", "input[type=radio]:not(:checked)"):
+        target = explorer.locator(kind).first
+        where = {"x": 0.9 * target.bounding_box()["width"], "y": 12}
         before = caption.inner_text()
         target.tap(position=where)
         expect(caption).not_to_have_text(before)

@@ -1,4 +1,5 @@
 import sys
+import threading
 from pathlib import Path
 
 import pytest
@@ -12,3 +13,11 @@ def _seeded():
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(0)
         yield
+
+
+@pytest.fixture(autouse=True)
+def _only_this_tests_threads(monkeypatch):
+    """The clinic holds back beside another thread, and other libraries' tests leave some."""
+    every = threading.enumerate
+    left = set(every()) - {threading.current_thread()}
+    monkeypatch.setattr(threading, "enumerate", lambda: list(set(every()) - left))
