@@ -240,7 +240,10 @@ def test_back_returns_to_the_setting_that_the_address_names(reader):
     lab = open_at(reader, f"{QUICK})")
     shows(lab, "Tanh, Xavier, 4 layers, 16 wide.")
     press(lab, "Step")
-    reader.page.locator("article section .headerlink").last.dispatch_event("click")
+    at_step(lab, 1)
+    reader.page.locator("article section .headerlink").first.dispatch_event("click")
+    expect(reader.page).to_have_url(re.compile("#"))
+    assert falls_quiet(lab)
     at_step(lab, 1)  # A heading does not restart the run.
     lab.get_by_label("Activation").select_option("ReLU")
     expect(reader.page).to_have_url(re.compile("activation=relu"))

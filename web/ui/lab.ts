@@ -27,6 +27,9 @@ const SCRIPT_STEPS = 1000;
 /** Browsers limit how often a page may rewrite its address. */
 const ADDRESS_MS = 350;
 
+/** In one spelling, because Sphinx writes the address anew as the page loads. */
+const pageQuery = () => new URLSearchParams(location.search).toString();
+
 export class Lab {
   readonly trainer: Trainer;
   private position!: Position;
@@ -34,7 +37,7 @@ export class Lab {
   private notes: string[] = [];
   private addressDue = 0;
   private addressTimer = 0;
-  private shownAddress = location.search;
+  private shownAddress = pageQuery();
   private readonly redraw: () => void;
   private readonly display: Display;
   private readonly chooser = new Chooser((position) => this.go(position));
@@ -109,9 +112,9 @@ export class Lab {
 
   /** Back, Forward and a click on a heading all come here. The last changes no setting. */
   private followHistory(): void {
-    if (location.search === this.shownAddress) return;
+    if (pageQuery() === this.shownAddress) return;
     clearTimeout(this.addressTimer);
-    this.shownAddress = location.search;
+    this.shownAddress = pageQuery();
     const { position, notes } = readAddress(location.search || this.figure.address);
     this.settle(position, notes);
   }
@@ -163,7 +166,7 @@ export class Lab {
   private writeAddress(): string {
     this.addressDue = performance.now() + ADDRESS_MS;
     history.replaceState(null, "", `?${addressOf(this.position)}`);
-    this.shownAddress = location.search;
+    this.shownAddress = pageQuery();
     return location.href;
   }
 
