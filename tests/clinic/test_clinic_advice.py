@@ -1,24 +1,17 @@
 """Read the advice as a user would, do just what it says, and train the result."""
 
-import copy
-import math
 import re
 
 import pytest
 import torch
 from clinic_cases.parts import Net, apply, chain, dense, head, linear, repeat, residual
-from sklearn.datasets import load_digits
+from digits_case import IMAGES, PIXELS, Case, stack
 from torch import nn
 from torch.nn import functional as F
 
 from gradient_clinic import diagnose
 from gradient_clinic.causes import CAUSES
 from gradient_clinic.render.wording import CHAPTERS, every
-
-DIGITS = load_digits()
-PIXELS = torch.tensor(DIGITS.data[DIGITS.target < 5][:100], dtype=torch.float32)
-LABELS = torch.tensor(DIGITS.target[DIGITS.target < 5][:100])
-IMAGES = (PIXELS - PIXELS.mean()) / PIXELS.std()
 
 
 def named_in(advice, model):
@@ -120,43 +113,6 @@ def straight_through(case, advice):
 def use_bfloat16(case, advice):
     assert "use bfloat16" in advice
     case.dtype = torch.bfloat16
-
-
-class Case:
-    """A classifier of five digits."""
-
-    def __init__(self, body, inputs=IMAGES, first=None, last=None, optimizer="SGD"):
-        ends = chain(first=first or linear(64, 32)), chain(last=last or head())
-        self.model = chain(start=ends[0], body=body, end=ends[1])
-        self.inputs, self.optimizer = inputs, optimizer
-        self.dtype, self.factor = None, 1.0
-
-    def output(self):
-        with torch.autocast("cpu", self.dtype, enabled=bool(self.dtype)):
-            return self.model(self.inputs).float()
-
-    def loss(self):
-        return self.factor * F.cross_entropy(self.output(), LABELS)
-
-    def trained_loss(self, rate):
-        """Train a copy, and return its cross-entropy."""
-        case = copy.deepcopy(self)
-        options = {"SGD": {"momentum": 0.9}, "Adam": {"eps": 1e-16}}[case.optimizer]
-        make = getattr(torch.optim, case.optimizer)
-        optimizer = make(case.model.parameters(), rate, **options)
-        for _ in range(80):
-            optimizer.zero_grad()
-            case.loss().backward()
-            optimizer.step()
-        return (case.loss() / case.factor).nan_to_num(math.inf).item()
-
-    def learns(self):
-        """Whether either rate takes the loss under a third of guessing's."""
-        return any(self.trained_loss(rate) < math.log(5) / 3 for rate in (0.01, 0.002))
-
-
-def stack(depth, activation=nn.ReLU, **start):
-    return repeat(depth, lambda: dense(activation, **start))
 
 
 def scaled(body, index, factor):

@@ -3,6 +3,7 @@ from html.parser import HTMLParser
 from pathlib import Path
 
 import pytest
+import torch
 from clinic_cases.parts import (
     WIDTH,
     Net,
@@ -64,6 +65,30 @@ def test_plain_data_is_strict_json_even_with_zero_gradients():
     assert json.loads(json.dumps(data, allow_nan=False)) == data
     assert data["layers"][0]["log10_delta"] is None
     assert data["findings"][0]["where"] == report.findings[0].where
+
+
+def test_plain_data_keeps_every_field_of_version_1():
+    rnn = nn.RNN(4, 4, batch_first=True)
+    data = diagnose(
+        rnn, torch.randn(8, 80, 4), lambda out: out[0][:, -1].sum()
+    ).to_dict()
+    texts = dict.fromkeys(
+        ["kind", "cause", "where", "evidence", "advice", "chapter"], str
+    )
+    lists = dict.fromkeys(["frozen", "unused", "notes"], list)
+    for record, fields in [
+        (data, {"verdict": str, "limits": str} | lists),
+        (data["findings"][0], texts),
+        (
+            data["layers"][0],
+            {"name": str, "log10_delta": float, "log10_weight_grad": float},
+        ),
+        (
+            data["recurrences"][0],
+            {"where": str, "steps": int, "reach": int, "log10_gradient": list},
+        ),
+    ]:
+        assert {name: type(record[name]) for name in fields} == fields
 
 
 def test_a_saved_report_is_whole_and_needs_nothing_else(tmp_path):
